@@ -41,6 +41,8 @@ type Resource struct {
 	Stays bool
 	// Autoscaled says that an autoscaler of the app targets the object.
 	Autoscaled bool
+
+	lostPorts map[string]int64
 }
 
 // Target returns the resource's key and version.
@@ -98,6 +100,7 @@ func Load(objects []*m.Object, settings Settings) (*App, error) {
 	a.linkAccounts()
 	a.decideLifetimes()
 	a.markAutoscaled()
+	a.followLostPorts()
 	slices.Sort(a.Warnings)
 	return a, nil
 }
@@ -128,7 +131,7 @@ func (a *App) read(source *m.Object, scopes map[schema.GroupKind]bool) (*Resourc
 	if err != nil {
 		return nil, err
 	}
-	o, notes := normalize(source)
+	o, repaired := normalize(source)
 	gvk := o.GroupVersionKind()
 	namespaced, known := a.Served[gvk]
 	if !known {
@@ -145,9 +148,10 @@ func (a *App) read(source *m.Object, scopes map[schema.GroupKind]bool) (*Resourc
 		return nil, err
 	}
 	pods := m.PodSpecs(o.Object)
+	r.lostPorts = repaired.lostPorts
 	r.Workload, r.Passive = len(pods) > 0, len(pods) == 0 && a.table.passive(gvk.GroupKind())
 	r.Refs, r.Produces = a.table.read(r.Key, o.Object, pods)
-	for _, warning := range slices.Concat(warnings, notes) {
+	for _, warning := range slices.Concat(warnings, repaired.warnings) {
 		a.warn(r, "%s", warning)
 	}
 	return r, nil

@@ -14,7 +14,16 @@ func TestWhatIsSentToTheServer(t *testing.T) {
 	for name, c := range map[string]struct{ manifest, has, lacks, warning string }{
 		"stringData is folded into data": {object("v1", "Secret", "data: {a: eA==, b: eA==}, stringData: {a: z}"), `"data":{"a":"eg==","b":"eA=="}`, "stringData", ""},
 		"the last of two variables wins": {inContainer("env: [{name: A, value: old}, {name: B}, {name: A, value: new}]"),
-			`"env":[{"name":"A","value":"new"},{"name":"B"}]`, "old", "env lists A more than once"},
+			`"env":[{"name":"B"},{"name":"A","value":"new"}]`, "old", "env lists A more than once"},
+		"an overridden variable still expands": {inContainer(`env: [{name: A, value: a}, {name: B, value: "$(A) $$(A)"}, {name: A, value: "$(A):b"}, {name: C, value: $(A)}]`),
+			`[{"name":"A__1","value":"a"},{"name":"B","value":"$(A__1) $$(A)"},{"name":"A","value":"$(A__1):b"},{"name":"C","value":"$(A)"}]`, "status", ""},
+		"a probe keeps a port whose name is lost": {inContainer("ports: [{containerPort: 80, name: http}, {containerPort: 80, name: metrics}], readinessProbe: {httpGet: {port: http}}"),
+			`"httpGet":{"port":80}`, `"http"`, "the port name http is lost"},
+		"a port keeps its only name": {inContainer("ports: [{containerPort: 80, name: http}, {containerPort: 80, protocol: TCP}]"), `[{"containerPort":80,"name":"http","protocol":"TCP"}]`, "status", "more than once"},
+		"aliases of one address are joined": {object("v1", "Pod", "spec: {containers: [{name: c}], hostAliases: [{ip: 10.0.0.1, hostnames: [a]}, {ip: 10.0.0.1, hostnames: [b]}]}"),
+			`"hostAliases":[{"hostnames":["b","a"],"ip":"10.0.0.1"}]`, "status", "more than once"},
+		"an empty item goes":                {object("v1", "Pod", "spec: {containers: [{name: c}], imagePullSecrets: [null]}"), `"imagePullSecrets":[]`, "null", ""},
+		"an account's secrets are one":      {object("v1", "ServiceAccount", "secrets: [{name: a}, {name: a}]"), `"secrets":[{"name":"a"}]`, "status", "secrets lists a more than once"},
 		"one port may serve two protocols":  {inContainer("ports: [{containerPort: 53}, {containerPort: 53, protocol: UDP}]"), `{"containerPort":53},`, "status", ""},
 		"an export loses the server's part": {"{apiVersion: v1, kind: Service, metadata: {name: x, uid: gone}, status: {a: gone}}", `"namespace":"shop"`, "gone", ""},
 		"an empty caBundle is left to others": {object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "webhooks: [{clientConfig: {caBundle: Cg==}}]"),
@@ -72,6 +81,23 @@ func TestAPlanShowsNoSecretAndKeepsNamesAsText(t *testing.T) {
 	} {
 		if !strings.Contains(text, want) || strings.Contains(text, "c3dvcmRmaXNo") {
 			t.Errorf("want %s and no value in:\n%s", want, text)
+		}
+	}
+}
+
+func TestAServiceKeepsAPortWhoseNameIsLost(t *testing.T) {
+	service := func(name, app string) string {
+		return "\n---\n{apiVersion: v1, kind: Service, metadata: {name: " + name + "}, spec: {selector: {app: " + app + "}, ports: [{port: 443, targetPort: http}]}}"
+	}
+	app := load(parse("---\n{apiVersion: v1, kind: Pod, metadata: {name: web, labels: {app: web}}, spec: {containers: [{ports: [{containerPort: 80, name: http}, {containerPort: 80, name: metrics}]}]}}" +
+		service("own", "web") + service("other", "db"))...)
+	for name, want := range map[string]any{"own": int64(80), "other": "http"} {
+		r := app.Plain(m.Key{Kind: "Service", Namespace: "shop", Name: name})
+		if got := m.Field(m.List(r.Manifest.Object, "spec", "ports")[0], "targetPort"); got != want {
+			t.Errorf("the Service %s targets %v, want %v", name, got, want)
+		}
+		if m.Field(m.List(r.Source.Object, "spec", "ports")[0], "targetPort") != "http" {
+			t.Errorf("the source of the Service %s was changed", name)
 		}
 	}
 }

@@ -2,9 +2,7 @@ package plan
 
 import (
 	"encoding/base64"
-	"fmt"
 	"maps"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -15,8 +13,8 @@ import (
 var serverFields = []string{"resourceVersion", "uid", "creationTimestamp", "generation", "managedFields", "selfLink"}
 
 // normalize returns what is sent to the server for a manifest. The manifest is not changed: the copy shares what it can.
-func normalize(source *m.Object) (o *m.Object, warnings []string) {
-	o = m.New(maps.Clone(source.Object), source.Origin)
+func normalize(source *m.Object) (*m.Object, repairs) {
+	o := m.New(maps.Clone(source.Object), source.Origin)
 	meta := cloneField(o.Object, "metadata")
 	cloneField(meta, "labels")
 	delete(cloneField(meta, "annotations"), "kubectl.kubernetes.io/last-applied-configuration")
@@ -36,11 +34,14 @@ func normalize(source *m.Object) (o *m.Object, warnings []string) {
 		dropEmptyBundles(o.Object, "spec", "")
 	case gk == m.CRD && m.Field(o.Object, "spec", "conversion", "webhook") != nil:
 		dropEmptyBundles(o.Object, "spec", "conversion.webhook.clientConfig")
-	case m.BuiltIn(gk.Group) && len(repeatedItems(o.Object, false)) > 0:
-		o.Object["spec"] = runtime.DeepCopyJSONValue(o.Object["spec"])
-		warnings = repeatedItems(o.Object, true)
+	case gk == m.ClusterRole && o.Object["aggregationRule"] != nil:
+		delete(o.Object, "rules") // the cluster writes them, and each apply would take the role's rights away until it has again
+	case gk == m.Claim && m.Field(o.Object, "spec", "volumeName") == "":
+		delete(cloneField(o.Object, "spec"), "volumeName") // binding fills it in, and it cannot be emptied again
+	case m.BuiltIn(gk.Group):
+		return o, mendLists(o.Object)
 	}
-	return o, warnings
+	return o, repairs{}
 }
 
 func cloneField(parent map[string]any, name string) map[string]any {
@@ -71,42 +72,4 @@ func dropEmptyBundles(content map[string]any, field, path string) {
 			delete(m.Map(config), "caBundle")
 		}
 	})
-}
-
-// repeatedItems finds list items with the same key, which server-side apply refuses. With fix, it keeps the last of each.
-func repeatedItems(content map[string]any, fix bool) (found []string) {
-	check := func(holder any, list string, keyFields ...string) {
-		items := m.List(holder, list)
-		if len(items) < 2 {
-			return
-		}
-		seen, kept := map[string]int{}, make([]any, 0, len(items))
-		for _, item := range items {
-			key := fmt.Sprint(m.Field(item, keyFields[0]))
-			if protocol := m.String(item, "protocol"); len(keyFields) > 1 && protocol != "" && protocol != "TCP" {
-				key += "/" + protocol
-			}
-			// The last value takes the first one's place, so that later variables can still expand it.
-			if i, repeated := seen[key]; repeated && m.Field(item, keyFields[0]) != nil {
-				kept[i] = item
-				found = append(found, fmt.Sprintf("%s lists %s more than once; the last wins", list, key))
-				continue
-			}
-			seen[key], kept = len(kept), append(kept, item)
-		}
-		if fix {
-			m.Map(holder)[list] = kept
-		}
-	}
-	for _, pod := range m.PodSpecs(content) {
-		check(pod, "volumes", "name")
-		check(pod, "imagePullSecrets", "name")
-		check(pod, "hostAliases", "ip")
-		for _, container := range slices.Concat(m.List(pod, "initContainers"), m.List(pod, "containers")) {
-			check(container, "env", "name")
-			check(container, "ports", "containerPort", "protocol")
-			check(container, "volumeMounts", "mountPath")
-		}
-	}
-	return found
 }

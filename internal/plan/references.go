@@ -91,10 +91,7 @@ func containerRules(list string) []Rule {
 // ParseRules reads users' rows for their own kinds: a YAML list of Rule.
 func ParseRules(file string, data []byte) ([]Rule, error) {
 	var rules []Rule
-	text, err := m.Text(data)
-	if err == nil {
-		err = m.CheckAliases(text)
-	}
+	text, err := m.Guard(data)
 	if err == nil {
 		err = yaml.UnmarshalStrict(text, &rules)
 	}
