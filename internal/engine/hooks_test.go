@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -62,6 +63,24 @@ func TestRunningLeftoverEndsFirstAndItsResultDoesNotCount(t *testing.T) {
 	kept()
 	app.Apply(ConfigMap("go"))
 	run.Fails("exit code 1")
+}
+
+func TestAGeneratedNameThatAnotherAppHasIsLeftToIt(t *testing.T) {
+	app := New(t)
+	var once sync.Once
+	var theirs string
+	app.Proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if r.Verb == "get" && r.Resource == "jobs" && r.Name != "" {
+			once.Do(func() {
+				theirs = "Job/" + r.Name
+				app.Apply(Job(r.Name).With("argocd.argoproj.io/tracking-id=other:batch/Job:" + app.NS + "/" + r.Name).Script("until=never"))
+			})
+		}
+		return testcluster.Pass
+	})
+	app.Sync(Docs{Job("migrate-").Hook("PreSync")})
+	app.Ran("migrate-", 1)
+	app.Has(theirs)
 }
 
 func TestHelmHookRunsOncePerSync(t *testing.T) {

@@ -20,6 +20,9 @@ import (
 // ErrUnknownResult says that a hook was created and is gone. It may or may not have done its work, so it is not retried.
 var ErrUnknownResult = errors.New("the hook was deleted before its result was read; check what it did, then sync again")
 
+// errNameTaken says that another app has generated the same name, as two that sync one commit in one second do.
+var errNameTaken = errors.New("the name is taken")
+
 // runHook runs a hook once per operation, whatever crashes in between.
 func (t *task) runHook() error {
 	var run state.HookRun
@@ -28,7 +31,7 @@ func (t *task) runHook() error {
 	t.operation(func(op *state.Operation) {
 		run, known = op.Hook(t.step.ID)
 		if retries = op.Retries; !known || run.Outcome == state.Terminated || run.Outcome == state.Failed && run.Retry < retries {
-			run, known = t.newRun(op, t.hookKey(op)), false
+			run, known = t.newRun(op, t.hookKey(op, 0)), false
 		}
 	})
 	switch run.Outcome {
@@ -51,8 +54,15 @@ func (t *task) runHook() error {
 			return err
 		}
 	}
-	if run.UID == "" {
-		if err := t.start(ref, &run); err != nil {
+	for later := int64(1); run.UID == ""; later++ {
+		if err = t.start(ref, &run); errors.Is(err, errNameTaken) {
+			err = t.commit(func(op *state.Operation) {
+				run.Name = t.hookKey(op, later).Name
+				op.SetHook(run)
+			})
+			ref.Name = run.Name
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -76,7 +86,8 @@ func (t *task) newRun(op *state.Operation, key manifest.Key) state.HookRun {
 }
 
 // hookKey gives a generateName hook its name, in Argo CD's form, cut to what a Job's labels can hold.
-func (t *task) hookKey(op *state.Operation) manifest.Key {
+// Its time is that of the operation's start, or some seconds later.
+func (t *task) hookKey(op *state.Operation, later int64) manifest.Key {
 	const longest = 63
 	key := t.step.Key
 	if !t.step.Resource.Generated() {
@@ -86,7 +97,7 @@ func (t *task) hookKey(op *state.Operation) manifest.Key {
 	if strings.Trim(revision, "0123456789abcdef") != "" || len(revision) < 7 {
 		revision = manifest.Hash(revision)
 	}
-	suffix := strings.ToLower(fmt.Sprintf("%.7s-%s-%d", revision, t.step.Phase, op.StartedAt.Unix()))
+	suffix := strings.ToLower(fmt.Sprintf("%.7s-%s-%d", revision, t.step.Phase, op.StartedAt.Unix()+later))
 	if room := longest - len(suffix); len(key.Name) > room {
 		key.Name = key.Name[:room-6] + manifest.Hash(key.Name)[:5] + "-"
 	}
@@ -111,6 +122,9 @@ func (t *task) start(ref kube.Ref, run *state.HookRun) error {
 	}
 	live, err := t.Client.Get(t.ctx, ref)
 	for err == nil && !isRun(live, *run) {
+		if live != nil && t.step.Resource.Generated() && !t.Owner.Owns(live) {
+			return errNameTaken
+		}
 		if live != nil {
 			if err := t.clearLeftover(ref, live); err != nil {
 				return err
