@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -125,9 +124,8 @@ func (j *job) hear(e event.Event, _ *event.Progress) {
 		j.yield()
 	}
 	j.mu.Lock()
-	if j.progress.Add(e); e.Type == event.Note && strings.HasPrefix(e.Message, "retry ") {
-		j.retries++
-	}
+	j.progress.Add(e)
+	j.retries = max(j.retries, int64(e.Retry))
 	j.mu.Unlock()
 	j.moved()
 }

@@ -80,7 +80,7 @@ func (p *pass) showProgress(j *job) {
 		j.cancel(engine.ErrTerminated)
 	}
 	progress, summary := j.snapshot()
-	record.Message, record.SyncResult, record.RetryCount = clip(summary, longestText), syncResult(record.SyncResult, progress, false), record.RetryCount+j.retried()
+	record.Message, record.SyncResult, record.RetryCount = clip(summary, longestText), syncResult(record.SyncResult, progress, false), max(record.RetryCount, j.retried())
 	p.next.Status.OperationState = &record
 	if young := j.began.Add(stallPatience); p.now.Before(young) {
 		p.lookAgain(young)

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"foresail.dev/foresail/internal/argo"
-	"foresail.dev/foresail/internal/health"
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
 )
@@ -25,7 +24,7 @@ func (p *pass) write(before string) error {
 		delete(p.next.Annotations, argo.RefreshAnnotation)
 	}
 	p.next.Status.Conditions = p.datedConditions()
-	if fingerprint(p.next) == before || p.holdsProgress() || p.holdsResult() || p.holdsDetail(before) {
+	if fingerprint(p.next) == before || p.postpones(before) {
 		p.version = p.live.GetResourceVersion()
 		return nil
 	}
@@ -47,48 +46,6 @@ func (p *pass) write(before string) error {
 		p.applications.Put(written)
 	}
 	return nil
-}
-
-// holdsProgress reports whether the only news is a running operation's, and comes too soon after the last.
-// What an operation waits for is worth a write each second. That it is busy is not: the writes would slow it down.
-func (p *pass) holdsProgress() bool {
-	if !p.operating() || len(p.after) > 0 || p.refresh != "" {
-		return false
-	}
-	const busyGap = 5 * time.Second
-	next := p.wrote.Add(time.Second + p.perObject(2*time.Millisecond))
-	if !p.job.waiting() {
-		if admitted := p.job.admitted.Load(); admitted != nil && admitted.After(next) {
-			next = *admitted
-		}
-		next = next.Add(busyGap)
-	}
-	return p.holdUntil(next)
-}
-
-// holdsDetail spaces a large app's writes while only single objects have news, as in a rollout.
-func (p *pass) holdsDetail(before string) bool {
-	next, outline := p.wrote.Add(p.perObject(5*time.Millisecond)), *p.next
-	outline.Status.Resources, outline.Status.Summary = p.was.Resources, p.was.Summary
-	return len(p.after) == 0 && time.Now().Before(next) && fingerprint(&outline) == before && p.holdUntil(next)
-}
-
-// holdsResult gives an automatic sync's objects a moment to turn healthy, so that one write may say both.
-func (p *pass) holdsResult() bool {
-	const moment = time.Second
-	status := p.next.Status
-	return p.concluded && p.job != nil && p.job.kind == operation && !p.urgent && status.OperationState.Phase == argo.PhaseSucceeded &&
-		status.Health.Status == string(health.Progressing) && p.holdUntil(p.job.finished.Add(moment))
-}
-
-// holdUntil discards the pass's work if a time is yet to come, and asks for another pass then.
-func (p *pass) holdUntil(at time.Time) bool {
-	if time.Now().After(at) {
-		return false
-	}
-	p.lookAgain(at)
-	p.next.Status, p.after = p.was, nil
-	return true
 }
 
 // body is the Application with the pass's changes. It carries the version that was read, so a newer request is never overwritten.

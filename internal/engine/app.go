@@ -16,6 +16,7 @@ import (
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/plan"
 	"foresail.dev/foresail/internal/run"
+	"foresail.dev/foresail/internal/state"
 	"foresail.dev/foresail/internal/store"
 )
 
@@ -54,6 +55,8 @@ type App struct {
 	// Recall takes Ignore, Rules, LastWins and HistoryLimit from the last sync, whenever the state is read. The App is then for one goroutine.
 	Recall bool
 	Tuning run.Tuning
+
+	recalled state.Blob
 }
 
 // NewApp returns an app as the command line has it: its state and Lease are in its own namespace. Its watches end with the context.

@@ -60,12 +60,10 @@ func (a *App) drift(ctx context.Context, stored *state.State) (map[state.Blob]ma
 	if stored == nil {
 		return nil, nil, nil
 	}
-	var applied []plan.Target
-	for _, entry := range stored.Inventory {
-		if entry.Applied != "" && entry.Manifests != "" && a.permit(entry.Key) == nil {
-			applied = append(applied, plan.Target{Key: entry.Key, Version: entry.Version})
-		}
-	}
+	applied := slices.DeleteFunc(lasting(stored), func(target plan.Target) bool {
+		entry := stored.Inventory[target.ID()]
+		return entry.Applied == "" || entry.Manifests == "" || a.permit(entry.Key) != nil
+	})
 	live, err := a.observe(ctx, &plan.App{}, applied)
 	if err != nil {
 		return nil, nil, err

@@ -26,7 +26,7 @@ func (a *App) keepSettings(st *state.State) (err error) {
 }
 
 func (a *App) recallSettings(ctx context.Context, st *state.State) (err error) {
-	if !a.Recall || st == nil || st.Settings == "" {
+	if !a.Recall || st == nil || st.Settings == "" || st.Settings == a.recalled {
 		return nil
 	}
 	var kept settings
@@ -34,6 +34,8 @@ func (a *App) recallSettings(ctx context.Context, st *state.State) (err error) {
 		return err
 	}
 	a.Rules, a.LastWins, a.HistoryLimit = kept.References, kept.LastWins, kept.HistoryLimit
-	a.Ignore, err = diff.Compile(kept.Ignore)
+	if a.Ignore, err = diff.Compile(kept.Ignore); err == nil {
+		a.recalled = st.Settings
+	}
 	return err
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"foresail.dev/foresail/internal/event"
@@ -72,7 +73,7 @@ func (s *syncer) mayRetry(err error, retries *int) bool {
 
 func (s *syncer) pause(cause error, retry int) error {
 	delay := s.o.Retry.Delay(retry)
-	s.note("retry %d in %s, after: %s", retry, delay, s.redactor.Error(cause))
+	s.emit(event.Event{Type: event.Note, Retry: retry, Message: fmt.Sprintf("retry %d in %s, after: %s", retry, delay, s.redactor.Error(cause))})
 	if err := kube.Sleep(s.timed, delay); err != nil {
 		return err
 	}

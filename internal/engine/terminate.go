@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"foresail.dev/foresail/internal/event"
 	"foresail.dev/foresail/internal/state"
 )
 
@@ -27,11 +26,7 @@ func (a *App) Terminate(ctx context.Context, o Options) (*state.Operation, error
 		return nil, err
 	}
 	if st.Current != nil {
-		s.journal = s.Store.Journal(s.working(st))
-		var earlier event.Progress
-		if s.Store.Get(s.timed, st.Current.Progress, &earlier) == nil {
-			s.progress = &earlier
-		}
+		s.takeUp(st)
 		if err := errors.Join(s.cleanUp(state.Terminated), s.record(state.Terminated, ErrTerminated, nil)); err != nil {
 			return nil, err
 		}
@@ -50,15 +45,19 @@ func (a *App) Abandon(ctx context.Context, o Options) error {
 	s := a.newSession(ctx, state.Sync, o)
 	st, err := s.acquire(false)
 	if err == nil && st != nil && st.Current != nil {
-		s.journal = s.Store.Journal(s.working(st))
-		var earlier event.Progress
-		if s.Store.Get(s.timed, st.Current.Progress, &earlier) == nil {
-			s.progress = &earlier
-		}
+		s.takeUp(st)
 		if err = s.cleanUp(state.Failed); err == nil {
 			err = s.record(state.Superseded, nil, nil)
 		}
 	}
 	_, err = s.finish(s.outcome(err), err)
 	return err
+}
+
+// takeUp continues the journal of an operation that another process left, with its steps as they were last saved.
+func (s *session) takeUp(st *state.State) {
+	s.journal = s.Store.Journal(s.working(st))
+	if earlier, err := Progress(s.timed, s.Store, st.Current); err == nil {
+		s.progress = earlier
+	}
 }

@@ -65,8 +65,10 @@ type Event struct {
 	Status  Status       `json:"status,omitempty"`
 	Effect  Effect       `json:"effect,omitempty"`
 	Message string       `json:"message,omitempty"`
-	Plan    *plan.Plan   `json:"plan,omitempty"`
-	Result  *Result      `json:"result,omitempty"`
+	// Retry numbers the retry that a note announces.
+	Retry  int        `json:"retry,omitempty"`
+	Plan   *plan.Plan `json:"plan,omitempty"`
+	Result *Result    `json:"result,omitempty"`
 }
 
 // Result is how an operation ended.
