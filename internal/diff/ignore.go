@@ -77,7 +77,11 @@ func (rules Rules) For(key manifest.Key) (matching Rules) {
 // Compare returns the change between two versions of an object, less the ignored fields.
 // For rules by field manager, the live one must have its managed fields.
 func (rules Rules) Compare(live, planned map[string]any) Change {
-	change := Change{Essence(live), Essence(planned)}
+	return rules.compare(live, planned, live)
+}
+
+func (rules Rules) compare(before, after, live map[string]any) Change {
+	change := Change{Essence(before), Essence(after)}
 	for _, content := range []map[string]any{change.Before, change.After} {
 		if len(rules) > 0 && content != nil {
 			for _, p := range rules.paths(content, live) {

@@ -59,14 +59,44 @@ func TestDefaultsAndOtherControllersAreNoDrift(t *testing.T) {
 }
 
 func TestDriftIsSeenInAFieldThatSomeoneChangedAndChangedBack(t *testing.T) {
-	app := New(t)
-	docs := Docs{ConfigMap("settings", "A=1")}
-	app.Sync(docs)
-	app.Patch("ConfigMap/settings", `data: {A: "2"}`)
-	app.Patch("ConfigMap/settings", `data: {A: "1"}`)
-	app.Sync(docs)
-	app.Patch("ConfigMap/settings", `data: {A: "3"}`)
-	app.InSync(docs, engine.OutOfSync)
+	web := Deployment("web").Merge("spec: {replicas: 1, minReadySeconds: 1}")
+	autoscaler := Object("autoscaling/v2", "HorizontalPodAutoscaler", "web").Merge("spec: {maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}")
+	for name, c := range map[string]struct {
+		docs    Docs
+		ignored []string
+	}{"plain": {docs: Docs{web}}, "autoscaled": {docs: Docs{web, autoscaler}}, "with ignored fields": {Docs{web}, []string{"/spec/replicas"}}} {
+		t.Run(name, func(t *testing.T) {
+			app := New(t)
+			if c.ignored != nil {
+				ignore(t, app, argo.IgnoreDifference{JSONPointers: c.ignored})
+			}
+			app.Sync(c.docs, NoWait)
+			if name != "plain" {
+				app.Patch("Deployment/web", "spec: {replicas: 2}")
+				app.Proxy.Reset()
+				app.Sync(c.docs, NoWait)
+				if writes := app.Written(); len(writes) > 0 {
+					t.Errorf("a field that is left to others was taken back: %v", writes)
+				}
+			}
+			app.Patch("Deployment/web", "spec: {minReadySeconds: 2}")
+			app.Patch("Deployment/web", "spec: {minReadySeconds: 1}")
+			app.Sync(c.docs, NoWait)
+			app.Patch("Deployment/web", "spec: {minReadySeconds: 3}")
+			app.InSync(c.docs, engine.OutOfSync)
+		})
+	}
+}
+
+// ignore gives the app a rule for its workloads.
+func ignore(t *testing.T, app *App, rule argo.IgnoreDifference) {
+	t.Helper()
+	rule.Group, rule.Kind = "apps", "*"
+	rules, err := diff.Compile([]argo.IgnoreDifference{rule})
+	if err != nil {
+		t.Fatal(err)
+	}
+	app.Tune = func(a *engine.App) { a.Ignore = rules }
 }
 
 func heal(ctx context.Context, a *engine.App, o engine.Options) (*event.Result, error) {
@@ -123,12 +153,7 @@ func TestIgnoredDifferences(t *testing.T) {
 			app.Patch("Deployment/web", "spec: {replicas: 2}")
 			app.InSync(release("first"), engine.OutOfSync)
 
-			rule.Group, rule.Kind = "apps", "*"
-			rules, err := diff.Compile([]argo.IgnoreDifference{rule})
-			if err != nil {
-				t.Fatal(err)
-			}
-			app.Tune = func(a *engine.App) { a.Ignore = rules }
+			ignore(t, app, rule)
 			app.InSync(release("first"), engine.Synced)
 			app.InSync(release("second"), engine.OutOfSync)
 			app.Sync(release("second"), NoWait, Using("RespectIgnoreDifferences=true"))

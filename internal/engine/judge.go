@@ -1,10 +1,7 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"reflect"
-	"slices"
 	"sync"
 
 	"foresail.dev/foresail/internal/diff"
@@ -78,59 +75,11 @@ func (a *App) ask(ctx context.Context, r *plan.Resource, live *manifest.Live, de
 	return v, err
 }
 
-// dryRun returns an error only if the server could not be asked. A refusal is part of the verdict.
-// With details, the change includes the stale fields of a tool that the sync would take over from.
-func (a *App) dryRun(ctx context.Context, r *plan.Resource, live *manifest.Live, details bool) (verdict, error) {
-	t, err := a.Client.Type(ctx, r.Manifest.GroupVersionKind())
-	if kube.IsUnknownKind(err) {
-		return verdict{}, nil
-	}
-	if err != nil {
-		return verdict{}, err
-	}
-	ref, rules := t.At(r.Key.Namespace, r.Key.Name), a.Ignore.For(r.Key)
-	options := kube.WriteOptions{DryRun: true, Lenient: r.Options.Off(plan.OptValidate)}
-	body := diff.Body(r, live)
-	var current map[string]any
-	if live != nil {
-		current = live.Object
-	}
-	if live != nil && len(rules) > 0 {
-		if current, err = a.Client.GetRaw(ctx, ref); err != nil {
-			return verdict{}, err
-		}
-		body = rules.Respect(body, current) // an ignored field may be one that cannot change
-	}
-	planned, _, err := a.Client.Apply(ctx, ref, body, options)
-	if chosen := run.Predecessors(r, live); err == nil && details && live != nil && slices.ContainsFunc(live.Managers, chosen) {
-		var preview *manifest.Live
-		preview, err = a.Client.PreviewTakeOver(ctx, ref, body, chosen)
-		planned = cmp.Or(preview, planned)
-	}
-	switch {
-	case kube.IsRefusal(err):
-		return verdict{tried: true, refusal: err, change: rules.Compare(current, nil)}, nil
-	case err != nil:
-		return verdict{}, r.Manifest.Errorf("%w", err)
-	case live != nil && planned.Owned == live.Owned && planned.GetResourceVersion() == live.GetResourceVersion():
-		// Our fields stay as they are. Any other difference is a webhook's, which may stamp every request.
-		return verdict{same: true, tried: true}, nil
-	case live != nil && planned.GetResourceVersion() != manifest.String(current, "metadata", "resourceVersion"):
-		if current, err = a.Client.GetRaw(ctx, ref); err != nil {
-			return verdict{}, err
-		}
-	}
-	change := rules.Compare(current, planned.Object)
-	// Where a field is left to others on purpose, taking it back would start a tug of war.
-	loose := live != nil && planned.Owned != live.Owned && len(rules) == 0 && reflect.DeepEqual(body, r.Manifest.Object)
-	return verdict{same: live != nil && change.Same(), loose: loose, tried: true, change: change}, nil
-}
-
 // settled reports whether an object that does not differ also needs no write to carry the app's label and ownership.
 func (a *App) settled(r *plan.Resource, live *manifest.Live) bool {
 	label := live.Label(manifest.AppLabel)
 	sharedCRD := r.Key.GroupKind() == manifest.CRD && label != ""
-	return live.Owned != "" && (label == a.Owner.Label() || sharedCRD) && !slices.ContainsFunc(live.Managers, run.Predecessors(r, live))
+	return live.Owned != "" && (label == a.Owner.Label() || sharedCRD) && !run.TakesOver(r, live)
 }
 
 // changes turns verdicts into the planner's terms, and records in the inventory what the server found unchanged.

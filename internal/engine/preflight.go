@@ -97,20 +97,6 @@ func (a *App) preflight(ctx context.Context, p *plan.Plan, live view, all verdic
 	return errors.Join(err, found.join())
 }
 
-// tryAnew tries an object that will be recreated as a new one, so that the old one's immutable fields do not count.
-func (a *App) tryAnew(ctx context.Context, r *plan.Resource) error {
-	t, err := a.Client.Type(ctx, r.Manifest.GroupVersionKind())
-	if err != nil {
-		return err
-	}
-	options := kube.WriteOptions{DryRun: true, Lenient: r.Options.Off(plan.OptValidate)}
-	// A clash of names is found only after validation and admission, so with it the object has passed both.
-	if _, err = a.Client.Create(ctx, t.At(r.Key.Namespace, r.Key.Name), r.Manifest.Object, options); apierrors.IsAlreadyExists(err) {
-		return nil
-	}
-	return err
-}
-
 // cures is what a plan changes that bears on whether the server accepts other objects.
 type cures struct {
 	namespaces map[string]bool

@@ -79,6 +79,20 @@ func TestTakingOverRestartsNothingAndLeavesNoStaleField(t *testing.T) {
 	}
 }
 
+func TestTakingOverCanChangeAFieldThatExcludesTheOldOne(t *testing.T) {
+	app := New(t)
+	web := func(variable string) Doc {
+		return Deployment("web").Merge("spec: {template: {spec: {containers: [{name: main, image: app, env: [{name: A, %s}]}]}}}", variable)
+	}
+	installAs(t, app, "helm", false, Docs{web("value: old")})
+	hook := Job("migrate").Hook("PreSync")
+	app.Start(Sync(Docs{hook, web("valueFrom: {fieldRef: {fieldPath: nonsense}}")})).Fails("nonsense")
+	app.Ran("migrate", 0)
+	docs := Docs{hook, web("valueFrom: {fieldRef: {fieldPath: metadata.name}}")}
+	app.Sync(docs)
+	app.InSync(docs, engine.Synced)
+}
+
 func TestOrphaningLeavesEverythingForTheNextTool(t *testing.T) {
 	app := New(t)
 	app.Sync(Docs{ConfigMap("settings"), Deployment("web")})

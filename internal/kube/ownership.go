@@ -31,21 +31,21 @@ func (c *Client) patchMetadata(ctx context.Context, ref Ref, edit func(current m
 	})
 }
 
-// TakeOver makes Foresail the owner of the chosen managers' fields, so that the next apply removes those it lacks.
-func (c *Client) TakeOver(ctx context.Context, ref Ref, chosen func(manifest.Manager) bool) error {
-	return c.reassign(ctx, ref, chosen, manifest.FieldManager)
+// TakeOver makes Foresail the owner of the chosen managers' fields, and of some more, so that the next apply removes those it lacks.
+func (c *Client) TakeOver(ctx context.Context, ref Ref, chosen func(manifest.Manager) bool, more map[string]any) error {
+	return c.reassign(ctx, ref, chosen, more, manifest.FieldManager)
 }
 
 // HandOver is the reverse: it gives Foresail's fields to another manager.
 func (c *Client) HandOver(ctx context.Context, ref Ref, heir string) error {
-	return c.reassign(ctx, ref, func(m manifest.Manager) bool { return m.Name == manifest.FieldManager }, heir)
+	return c.reassign(ctx, ref, func(m manifest.Manager) bool { return m.Name == manifest.FieldManager }, nil, heir)
 }
 
-func (c *Client) reassign(ctx context.Context, ref Ref, chosen func(manifest.Manager) bool, heir string) error {
+func (c *Client) reassign(ctx context.Context, ref Ref, chosen func(manifest.Manager) bool, more map[string]any, heir string) error {
 	own := manifest.Manager{Name: heir, Operation: string(metav1.ManagedFieldsOperationApply)}
 	return c.patchMetadata(ctx, ref, func(current map[string]any) map[string]any {
 		var entries []any
-		var fields map[string]any
+		fields := manifest.UnionFields(nil, more)
 		for _, entry := range manifest.List(current, "metadata", "managedFields") {
 			if manager := manifest.ManagerOf(entry); manager == own || chosen(manager) {
 				fields = manifest.UnionFields(fields, manifest.FieldsOf(current, entry))
@@ -53,7 +53,7 @@ func (c *Client) reassign(ctx context.Context, ref Ref, chosen func(manifest.Man
 				entries = append(entries, entry)
 			}
 		}
-		if fields == nil {
+		if len(fields) == 0 {
 			return nil
 		}
 		return map[string]any{"managedFields": append(entries, map[string]any{

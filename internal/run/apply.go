@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -110,25 +109,12 @@ func (t *task) send(ctx context.Context, ref kube.Ref, live *manifest.Live) (wri
 		written, err = t.Client.Replace(ctx, ref, body, options)
 		return written, false, err
 	}
-	if chosen := Predecessors(r, live); live != nil && slices.ContainsFunc(live.Managers, chosen) {
-		if err := t.Client.TakeOver(ctx, ref, chosen); err != nil {
+	if TakesOver(r, live) {
+		if err := t.Client.TakeOver(ctx, ref, Predecessors(r, live), ruledOut(r, live)); err != nil {
 			return nil, false, fmt.Errorf("take over its fields: %w", err)
 		}
 	}
 	return t.Client.Apply(ctx, ref, body, options)
-}
-
-// Predecessors chooses the managers whose fields Foresail takes over. What kubectl adds after that is somebody's own, and stays.
-func Predecessors(r *plan.Resource, live *manifest.Live) func(manifest.Manager) bool {
-	return func(m manifest.Manager) bool {
-		switch {
-		case m.Name == manifest.FieldManager:
-			return m.Operation == string(metav1.ManagedFieldsOperationUpdate) && !r.Options.On(plan.OptReplace)
-		case strings.HasPrefix(m.Name, "kubectl"):
-			return m.Deploys() && live.Owned == "" && !r.Options.Off(plan.OptMigration)
-		}
-		return m.Deploys()
-	}
 }
 
 // MayRecreate reports whether an object may be deleted and made anew when a field of it cannot change.
@@ -145,8 +131,11 @@ func MayRecreate(r *plan.Resource) bool {
 func Explain(r *plan.Resource, err error) error {
 	if fields := kube.ImmutableFields(err); len(fields) > 0 {
 		advice := "; to delete and recreate the object, annotate it with " + plan.SyncOptionsAnnotation + ": Force=true"
-		if gk := r.Key.GroupKind(); gk == manifest.CRD || gk == manifest.Namespace {
+		switch r.Key.GroupKind() {
+		case manifest.CRD, manifest.Namespace:
 			advice = ""
+		case manifest.Claim, manifest.Volume:
+			advice += ", but its data may go with it"
 		}
 		err = fmt.Errorf("the field %s is immutable%s", strings.Join(fields, ", "), advice)
 	}
