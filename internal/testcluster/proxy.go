@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -40,6 +41,7 @@ type Proxy struct {
 
 	target    *url.URL
 	transport http.RoundTripper
+	delivered byteCount
 
 	mu          sync.Mutex
 	requests    []*Request
@@ -88,6 +90,16 @@ func (p *Proxy) Requests() []Request {
 // Writes returns the writes that the cluster accepted, dry runs aside.
 func (p *Proxy) Writes() []Request {
 	return slices.DeleteFunc(p.Requests(), func(r Request) bool { return !r.IsWrite() || r.Code/100 != 2 })
+}
+
+// Delivered counts the bytes of all replies so far, watches included.
+func (p *Proxy) Delivered() int64 { return p.delivered.Load() }
+
+type byteCount struct{ atomic.Int64 }
+
+func (c *byteCount) Write(data []byte) (int, error) {
+	c.Add(int64(len(data)))
+	return len(data), nil
 }
 
 // Reset forgets the requests so far. It keeps the interceptor.
@@ -161,6 +173,10 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, fault Fault, ans
 			if fault == LoseReply {
 				return errors.New("reply lost")
 			}
+			response.Body = struct {
+				io.Reader
+				io.Closer
+			}{io.TeeReader(response.Body, &p.delivered), response.Body}
 			return nil
 		},
 	}).ServeHTTP(w, r)
