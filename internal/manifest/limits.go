@@ -2,8 +2,10 @@ package manifest
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -16,6 +18,9 @@ func (p *Parser) measure(document []byte) error {
 	limit, total := cmp.Or(p.MaxDocumentBytes, DefaultDocumentBytes), cmp.Or(p.MaxTotalBytes, DefaultTotalBytes)
 	if len(document) > limit {
 		return fmt.Errorf("the document is larger than the limit of %d bytes (--max-document-size)", limit)
+	}
+	if err := CheckCrowding(document, limit, "--max-document-size"); err != nil && !json.Valid(document) {
+		return err
 	}
 	size := expandedSize(document, limit)
 	if size > limit {
@@ -35,13 +40,44 @@ func (p *Parser) skip(origin Origin) error {
 	return nil
 }
 
-// CheckAliases guards text that another library will read against aliases that add more than one document may hold.
-func CheckAliases(text []byte) error {
+// Guard returns the text of a YAML file that another library will read, unless reading it would take too much memory.
+func Guard(data []byte) ([]byte, error) {
+	text, err := Text(data)
+	if err != nil {
+		return nil, err
+	}
 	room := len(text) + DefaultDocumentBytes
 	for _, document := range documents(text) {
-		if room -= expandedSize(document, room); room < 0 {
-			return fmt.Errorf("its aliases add more than the limit of %d bytes", DefaultDocumentBytes)
+		if err := CheckCrowding(document, DefaultDocumentBytes, "split it"); err != nil {
+			return nil, err
 		}
+		if room -= expandedSize(document, room); room < 0 {
+			return nil, fmt.Errorf("its aliases add more than the limit of %d bytes", DefaultDocumentBytes)
+		}
+	}
+	return text, nil
+}
+
+// CheckCrowding refuses YAML with more than one key or item for each 16 bytes of a size limit, since the parser
+// takes some 300 bytes for each. It counts their punctuation, which is quick and errs only upwards.
+func CheckCrowding(document []byte, sizeLimit int, advice string) error {
+	limit, count := max(sizeLimit, DefaultDocumentBytes)/16, 0
+	if len(document) <= limit {
+		return nil
+	}
+	for i, c := range document {
+		switch c {
+		case ',', '[', '{':
+			count++
+		case ':', '-', '?':
+			// White space must follow, and some line breaks are not ASCII.
+			if i+1 == len(document) || document[i+1] <= ' ' || document[i+1] >= utf8.RuneSelf {
+				count++
+			}
+		}
+	}
+	if count > limit {
+		return fmt.Errorf("the document has more than the limit of %d keys and items (%s)", limit, advice)
 	}
 	return nil
 }
@@ -68,6 +104,26 @@ func expandedSize(document []byte, limit int) int {
 		return total
 	}
 	return size(&root)
+}
+
+// footprint estimates the memory of a decoded value. A small map takes 50 times the room of its text.
+func footprint(value any) int {
+	const slot, smallestMap = 32, 336
+	size := slot
+	switch v := value.(type) {
+	case string:
+		size += len(v)
+	case map[string]any:
+		size += smallestMap
+		for key, child := range v {
+			size += len(key) + footprint(child)
+		}
+	case []any:
+		for _, child := range v {
+			size += footprint(child)
+		}
+	}
+	return size
 }
 
 func deeperThan(value any, levels int) bool {

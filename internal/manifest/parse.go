@@ -17,17 +17,21 @@ const (
 	DefaultDepth         = 200
 	DefaultObjects       = 50_000
 	DefaultTotalBytes    = 256 << 20
+	DefaultMemoryBytes   = 1 << 30
 )
 
 // Parser collects the objects of one source. Zero limits mean the defaults.
 type Parser struct {
-	MaxDocumentBytes, MaxDepth, MaxObjects, MaxTotalBytes int
+	MaxDocumentBytes, MaxDepth, MaxObjects, MaxTotalBytes, MaxMemoryBytes int
+	// Stop, if set, is asked before each document. Its error ends the reading.
+	Stop func() error
 
 	Objects  []*Object
 	Warnings []string
 
 	// expanded sums the documents with aliases, written out. skipped counts what held no object.
-	expanded, skipped int
+	// held estimates the memory of all that was decoded.
+	expanded, skipped, held int
 }
 
 // Parse reads one file with the default limits.
@@ -53,6 +57,9 @@ func (p *Parser) Each(file string, data []byte, found func(value any, origin Ori
 		return fmt.Errorf("%s: %w", file, err)
 	}
 	for line, document := range documents(PlainLines(text)) {
+		if p.Stop != nil && p.Stop() != nil {
+			return p.Stop()
+		}
 		comments, blank := leadingComments(document)
 		if blank {
 			continue
@@ -83,6 +90,10 @@ func (p *Parser) decode(document []byte, origin Origin, firstLine int) (any, err
 		return nil, syntaxError(origin, firstLine, document, err)
 	case err != nil || deeperThan(value, limit):
 		return nil, fmt.Errorf("%s: the document nests deeper than the limit of %d levels (--max-depth)", origin, min(limit, decoderDepth))
+	}
+	p.held += footprint(value)
+	if limit := cmp.Or(p.MaxMemoryBytes, DefaultMemoryBytes); p.held > limit {
+		return nil, fmt.Errorf("%s: the source's objects need more memory than the limit of %d bytes (--max-render-memory)", origin, limit)
 	}
 	return value, nil
 }

@@ -134,6 +134,8 @@ func TestBadInputIsRefused(t *testing.T) {
 		"many aliases of a long string":        {text: "a: &a " + strings.Repeat("x", 1<<16) + "\nb: [" + strings.Repeat("*a,", 1000) + "]", want: "aliases expand it beyond the limit"},
 		"aliases in many documents":            {Parser{MaxTotalBytes: 1000}, strings.Repeat("---\na: &a "+strings.Repeat("x", 100)+"\nb: [*a, *a]\n", 4), "aliases expand the source beyond the limit of 1000"},
 		"a flood of other entries":             {text: "[" + strings.Repeat("0,", DefaultObjects) + "0]", want: "50000 entries that are no objects"},
+		"a crowded document":                   {text: "a: [" + strings.Repeat("0,", 1<<19) + "]", want: "limit of 524288 keys and items (--max-document-size)"},
+		"many small maps":                      {Parser{MaxMemoryBytes: 1 << 20}, strings.Repeat("---\na: [{b: 1}, {b: 2}]\n", 1000), "more memory than the limit of 1048576"},
 		"an alias inside its anchor":           {text: "a: &a [*a]", want: "invalid YAML: anchor"},
 	} {
 		t.Run(name, func(t *testing.T) {

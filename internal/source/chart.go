@@ -137,6 +137,18 @@ func (c chartFiles) under(prefix string) chartFiles {
 	return c
 }
 
+// readYAML decodes a file's first document within the limits, which Helm's own reader lacks.
+func readYAML(file *archive.BufferedFile, into any) error {
+	documents, err := jsonDocuments(file.Name, file.Data)
+	if err != nil || len(documents) == 0 {
+		return err
+	}
+	if err := yaml.Unmarshal(documents[0], into); err != nil {
+		return fmt.Errorf("%s: %w", file.Name, err)
+	}
+	return nil
+}
+
 // missing lists the dependencies to fetch, at their locked versions where those still fit.
 func (c chartFiles) missing() (missing []chart.Dependency, err error) {
 	var wanted, locked struct{ Dependencies []chart.Dependency }
@@ -144,16 +156,16 @@ func (c chartFiles) missing() (missing []chart.Dependency, err error) {
 	for _, file := range c {
 		switch isSubchart, _ := path.Match("charts/[^_.]*/Chart.yaml", file.Name); {
 		case file.Name == "Chart.yaml" || file.Name == "requirements.yaml":
-			err = yaml.Unmarshal(file.Data, &wanted)
+			err = readYAML(file, &wanted)
 		case file.Name == "Chart.lock" || file.Name == "requirements.lock":
-			err = yaml.Unmarshal(file.Data, &locked)
+			err = readYAML(file, &locked)
 		case isSubchart:
 			var sub struct{ Name string }
-			err = yaml.Unmarshal(file.Data, &sub)
+			err = readYAML(file, &sub)
 			present[sub.Name] = true
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file.Name, err)
+			return nil, err
 		}
 	}
 	for _, want := range wanted.Dependencies {

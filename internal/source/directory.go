@@ -75,12 +75,23 @@ func (s *session) addFile(ctx context.Context, p *place, file files.Found, input
 		return s.renderJsonnet(ctx, p, file, inputs)
 	}
 	err = s.parser.Add(name, data)
-	// Argo CD passes over such files, and repositories rely on it.
-	if err != nil && !p.source.FromArg && !bytes.Contains(data, []byte("apiVersion")) && !bytes.Contains(data, []byte("kind")) {
+	// Argo CD passes over the files of other tools, and repositories rely on it.
+	if err != nil && ctx.Err() == nil && !p.source.FromArg && !mayBeManifest(name, data) {
 		s.warnf("%v; skipped, as it holds no object", err)
 		return nil
 	}
 	return err
+}
+
+// mayBeManifest errs on the side of yes, since the objects of a skipped file would be pruned.
+func mayBeManifest(name string, data []byte) bool {
+	fields := 0
+	for _, field := range []string{"apiVersion", "kind", "metadata"} {
+		if bytes.Contains(data, []byte(field)) {
+			fields++
+		}
+	}
+	return fields > 1 || fields == 1 && strings.EqualFold(path.Ext(name), ".json")
 }
 
 func (s *session) renderJsonnet(ctx context.Context, p *place, file files.Found, inputs argo.Jsonnet) error {

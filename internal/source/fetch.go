@@ -65,9 +65,17 @@ func (r *Renderer) originOf(ctx context.Context, p *place, project string) (_ or
 	if _, rest, hasScheme := strings.Cut(access.URL, "://"); hasScheme {
 		access.URL = rest
 	}
-	access.URL = "oci://" + access.URL + "/" + src.Chart
+	if access.URL = "oci://" + access.URL; !namesItsChart(src) {
+		access.URL += "/" + src.Chart
+	}
 	repo, err := clientFor(r, &r.remotes.oci, access, oci.New)
 	return registryChart{artifact{repo}}, err
+}
+
+// namesItsChart spots oci://HOST/FOLDER/NAME beside chart: NAME. Argo CD pulls that URL as it stands; Helm would add the name again.
+func namesItsChart(src argo.Source) bool {
+	address, isOCI := strings.CutPrefix(strings.Trim(src.RepoURL, "/ "), "oci://")
+	return isOCI && !src.FromArg && strings.Count(address, "/") > 1 && strings.HasSuffix(address, "/"+src.Chart)
 }
 
 // fetch fills in a remote place's revision and tree.
@@ -111,7 +119,8 @@ func (s *session) openChart(ctx context.Context, parent *place, dependency chart
 			return nil, errors.New("its repository is named by an unknown alias: write the URL in Chart.yaml")
 		}
 	}
-	return s.open(ctx, argo.Source{RepoURL: address, Chart: dependency.Name, TargetRevision: dependency.Version, Helm: parent.source.Helm}, "")
+	// It is read as Helm's arguments would be, whoever named its parent.
+	return s.open(ctx, argo.Source{RepoURL: address, Chart: dependency.Name, TargetRevision: dependency.Version, Helm: parent.source.Helm, FromArg: true}, "")
 }
 
 // indexedChart is a chart in a Helm repository.

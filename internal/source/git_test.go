@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -95,6 +96,31 @@ func TestGitCache(t *testing.T) {
 		must(0, os.RemoveAll(cache))
 		wantNames(t, a, arg(repo.URL), "a35")
 	})
+}
+
+func TestWhatIsNotUsedLeavesTheCache(t *testing.T) {
+	used, unused, charts, cache := testrepo.Git(t), testrepo.Git(t), testrepo.Helm(t), t.TempDir()
+	used.Commit(tree{"a.yaml": config("used")})
+	unused.Commit(tree{"a.yaml": config("unused")})
+	charts.Add(echoChart("echo", "1.0.0"))
+	charts.Add(echoChart("echo", "2.0.0"))
+	r := newRenderer(t, Options{CacheDir: cache})
+	current := []Request{arg(used.URL), app(from(charts.URL, "chart: echo, targetRevision: 2.0.0"))}
+	after := func(days time.Duration, requests ...Request) (packsAndCharts string) {
+		must(0, filepath.Walk(cache, func(name string, info os.FileInfo, _ error) error {
+			return os.Chtimes(name, time.Time{}, info.ModTime().Add(-days*24*time.Hour))
+		}))
+		for _, request := range requests {
+			render(t, r, request)
+		}
+		return fmt.Sprint(len(must(filepath.Glob(cache+"/sources/*/objects/pack/*.pack"))), len(must(filepath.Glob(cache+"/sources/*/"+strings.Repeat("?", 64)))))
+	}
+	equal(t, after(0, append(current, arg(unused.URL), app(from(charts.URL, "chart: echo, targetRevision: 1.0.0")))...), "2 2")
+	equal(t, after(4, current...), "2 2")
+	equal(t, after(4, current...), "1 1")
+	equal(t, used.Fetches(), 1)
+	wantNames(t, r, arg(unused.URL), "unused")
+	equal(t, unused.Fetches(), 2)
 }
 
 func TestSubmodules(t *testing.T) {

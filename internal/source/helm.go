@@ -74,6 +74,10 @@ func (s *session) helmJob(ctx context.Context, p *place, options *argo.HelmSourc
 			return nil, err
 		}
 	}
+	if suffix := strings.IndexAny(job.KubeVersion, "-+"); suffix >= 0 && !p.source.FromArg {
+		// As under Argo CD. To semverCompare, v1.33.4-eks-1 is a prerelease, which most ranges leave out.
+		job.KubeVersion = job.KubeVersion[:suffix]
+	}
 	job.KubeVersion = cmp.Or(options.KubeVersion, job.KubeVersion)
 	if len(options.APIVersions) > 0 {
 		job.APIVersions = nil

@@ -27,7 +27,7 @@ func (l Limits) withDefaults() Limits {
 		TotalBytes:      cmp.Or(l.TotalBytes, manifest.DefaultTotalBytes),
 		ArchiveBytes:    cmp.Or(l.ArchiveBytes, 128<<20),
 		RepositoryBytes: cmp.Or(l.RepositoryBytes, 2<<30),
-		MemoryBytes:     cmp.Or(l.MemoryBytes, 1<<30),
+		MemoryBytes:     cmp.Or(l.MemoryBytes, manifest.DefaultMemoryBytes),
 		Depth:           cmp.Or(l.Depth, manifest.DefaultDepth),
 		Objects:         cmp.Or(l.Objects, manifest.DefaultObjects),
 		RenderTime:      cmp.Or(l.RenderTime, 90*time.Second),
@@ -53,7 +53,7 @@ func (l *Limits) AddFlags(flags *pflag.FlagSet) {
 }
 
 func (l Limits) parser() manifest.Parser {
-	return manifest.Parser{MaxDocumentBytes: int(l.DocumentBytes), MaxDepth: l.Depth, MaxObjects: l.Objects, MaxTotalBytes: int(l.TotalBytes)}
+	return manifest.Parser{MaxDocumentBytes: int(l.DocumentBytes), MaxDepth: l.Depth, MaxObjects: l.Objects, MaxTotalBytes: int(l.TotalBytes), MaxMemoryBytes: int(l.MemoryBytes)}
 }
 
 // size is a flag in Kubernetes' notation, such as 64Mi.

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,10 +9,13 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"sync"
+	"time"
+
+	"github.com/gobwas/glob"
 
 	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/source/files"
+	"foresail.dev/foresail/internal/source/remote"
 )
 
 var errLocal = errors.New("local paths and file:// sources are turned off")
@@ -20,7 +24,7 @@ func isLocal(src argo.Source) bool {
 	return src.Chart == "" && !strings.Contains(src.RepoURL, "://") && !scpForm.MatchString(src.RepoURL)
 }
 
-func (s *session) openLocal(src argo.Source) (*place, error) {
+func (s *session) openLocal(ctx context.Context, src argo.Source) (*place, error) {
 	if !s.options.AllowLocal {
 		return nil, fmt.Errorf("%s: %w", src.RepoURL, errLocal)
 	}
@@ -29,7 +33,7 @@ func (s *session) openLocal(src argo.Source) (*place, error) {
 		return p, s.openFolder(p)
 	}
 	var err error
-	if p.text, err = s.readNamed(src.RepoURL); err != nil {
+	if p.text, err = s.readNamed(ctx, src.RepoURL); err != nil {
 		return nil, err
 	}
 	switch name := strings.ToLower(src.RepoURL); {
@@ -39,7 +43,7 @@ func (s *session) openLocal(src argo.Source) (*place, error) {
 		p.tree, err = files.Unpack(p.label, p.text, true, true, s.budget)
 	case strings.HasSuffix(name, ".jsonnet"):
 		p.source.RepoURL, p.source.FromArg = filepath.Dir(src.RepoURL), false
-		p.source.Directory = &argo.DirectorySource{Include: filepath.Base(src.RepoURL)}
+		p.source.Directory = &argo.DirectorySource{Include: glob.QuoteMeta(filepath.Base(src.RepoURL))}
 		p.label = path.Dir(p.label)
 		err = s.openFolder(p)
 	}
@@ -95,20 +99,20 @@ func exists(name string) bool {
 
 // ReadFile reads a file of settings that the user named, within the limits. The name - is standard input.
 func (r *Renderer) ReadFile(name string) ([]byte, error) {
-	return r.newSession(Request{}).readNamed(name)
+	return r.newSession(Request{}).readNamed(context.Background(), name)
 }
 
 // readNamed reads a file that the user named on the command line, where - is standard input.
-func (s *session) readNamed(name string) ([]byte, error) {
+func (s *session) readNamed(ctx context.Context, name string) ([]byte, error) {
 	if !s.options.AllowLocal {
 		return nil, fmt.Errorf("%s: %w", name, errLocal)
 	}
-	read := func() ([]byte, error) { return s.readFile(name) }
+	read := new(remote.Fresh[[]byte]) // which gives up on a silent pipe when the context ends
 	if info, err := os.Stat(name); name == "-" || err == nil && !info.Mode().IsRegular() {
-		once, _ := s.streams.LoadOrStore(name, sync.OnceValues(read))
-		read = once.(func() ([]byte, error))
+		once, _ := s.streams.LoadOrStore(name, read)
+		read = once.(*remote.Fresh[[]byte])
 	}
-	data, err := read()
+	data, err := read.Get(ctx, time.Time{}, func(context.Context) ([]byte, error) { return s.readFile(name) })
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}

@@ -49,7 +49,7 @@ func TestDirectory(t *testing.T) {
 		request.Set = []string{"a=b"}
 		wantRefusal(t, r, request, "not a Helm chart")
 		wantRefusal(t, r, app(from(dir, "plugin: {}")), "plugins are not supported")
-		wantRefusal(t, r, app(from(dir, "helm: {}, directory: {}")), "only one of")
+		wantRefusal(t, r, app(from(dir, "helm: {skipCrds: true}, directory: {recurse: true}")), "only one of")
 		wantRefusal(t, r, app(from(dir, "path: gone")), "gone")
 	})
 }

@@ -65,9 +65,7 @@ func ParsePatches(file string, data []byte) ([]Patch, error) {
 func jsonDocuments(file string, data []byte) (documents []json.RawMessage, _ error) {
 	err := new(manifest.Parser).Each(file, data, func(value any, _ manifest.Origin) error {
 		document, err := json.Marshal(value)
-		if value != nil {
-			documents = append(documents, document)
-		}
+		documents = append(documents, document)
 		return err
 	})
 	return documents, err

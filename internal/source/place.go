@@ -11,11 +11,10 @@ import (
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/kustomize/api/konfig"
-	"sigs.k8s.io/yaml"
 
 	"foresail.dev/foresail/internal/argo"
-	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/source/files"
 	"foresail.dev/foresail/internal/source/remote"
 )
@@ -39,7 +38,7 @@ type place struct {
 
 func (s *session) open(ctx context.Context, src argo.Source, pin string) (*place, error) {
 	if isLocal(src) {
-		return s.openLocal(src)
+		return s.openLocal(ctx, src)
 	}
 	p := &place{source: src, dir: path.Clean("./" + src.Path)}
 	p.label = p.dir
@@ -71,7 +70,7 @@ func (p *place) locate(name string) string {
 
 func (p *place) detect() (string, error) {
 	var explicit []string
-	for kind, set := range map[string]bool{TypeHelm: p.source.Helm != nil, TypeKustomize: p.source.Kustomize != nil, TypeDirectory: p.source.Directory != nil} {
+	for kind, set := range map[string]bool{TypeHelm: isSet(p.source.Helm), TypeKustomize: isSet(p.source.Kustomize), TypeDirectory: isSet(p.source.Directory)} {
 		if set {
 			explicit = append(explicit, kind)
 		}
@@ -97,6 +96,11 @@ func (p *place) detect() (string, error) {
 	return TypeDirectory, nil
 }
 
+// isSet is false for a block of defaults, such as directory: {recurse: false}, which Argo CD drops.
+func isSet[T any](block *T) bool {
+	return block != nil && !equality.Semantic.DeepEqual(block, new(T))
+}
+
 // override merges the folder's .argocd-source files over the source's settings.
 func (s *session) override(p *place) error {
 	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + s.request.Instance + ".yaml"} {
@@ -106,7 +110,13 @@ func (s *session) override(p *place) error {
 		} else if err != nil {
 			return err
 		}
-		merged, err := mergeSource(p.source, data)
+		patches, err := jsonDocuments(path.Join(p.label, name), data)
+		if err != nil {
+			return err
+		} else if len(patches) == 0 {
+			continue
+		}
+		merged, err := mergeSource(p.source, patches[0])
 		if err != nil {
 			return fmt.Errorf("%s: %w", path.Join(p.label, name), err)
 		}
@@ -115,11 +125,7 @@ func (s *session) override(p *place) error {
 	return nil
 }
 
-func mergeSource(src argo.Source, data []byte) (merged argo.Source, err error) {
-	patch, err := toJSON(data)
-	if err != nil || string(patch) == "null" {
-		return src, err
-	}
+func mergeSource(src argo.Source, patch []byte) (merged argo.Source, err error) {
 	text, err := json.Marshal(src)
 	if err != nil {
 		return src, err
@@ -129,14 +135,6 @@ func mergeSource(src argo.Source, data []byte) (merged argo.Source, err error) {
 	}
 	err = json.Unmarshal(text, &merged)
 	return merged, err
-}
-
-func toJSON(data []byte) ([]byte, error) {
-	text, err := manifest.Text(data)
-	if err != nil || json.Valid(text) {
-		return text, err
-	}
-	return yaml.YAMLToJSON(text)
 }
 
 // expand fills in Argo CD's build variables. An unknown one is empty, and $$ is a dollar sign.

@@ -68,7 +68,7 @@ func (p *pool) run(ctx context.Context, job *build.Job, answer answerFunc) ([]bu
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil:
-		return nil, fmt.Errorf("the renderer ended early (%s), most likely for lack of memory or by endless recursion", c.command.ProcessState)
+		return nil, fmt.Errorf("the renderer ended early (%s), most likely because it asked for far more memory than the limit of %d bytes (--max-render-memory)", c.command.ProcessState, job.MemoryBytes)
 	}
 	return nil, errors.New(outcome.Err)
 }

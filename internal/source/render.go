@@ -35,6 +35,7 @@ func (r *Renderer) Render(ctx context.Context, request Request) (*Result, error)
 	}
 	s := r.newSession(request)
 	defer s.close()
+	s.parser.Stop = func() error { return context.Cause(ctx) }
 	places, err := s.openAll(ctx)
 	if err != nil {
 		return nil, err

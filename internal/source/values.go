@@ -167,7 +167,7 @@ func (s *session) flagValues(ctx context.Context) (layers []build.Values, _ erro
 		if isWebURL(name) {
 			return s.download(ctx, name)
 		}
-		return s.readNamed(name)
+		return s.readNamed(ctx, name)
 	}
 	for _, name := range s.request.ValueFiles {
 		text, err := read(name)

@@ -30,7 +30,9 @@ type disk struct {
 	// own is the folder of the source's tree. It is random, so that no remote base can name it.
 	volume, own, top string
 	keepOrigins      bool
-	// refusal is kept because Kustomize takes an unreadable kustomization for a missing one.
+	// ownSchema marks a build that replaces Kustomize's global schema. It must neither see another's nor leave its own.
+	ownSchema bool
+	// refusal is kept because Kustomize takes an unreadable kustomization for a missing one, and an unreadable file for a folder.
 	refusal error
 }
 
@@ -85,24 +87,23 @@ func (d *disk) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
 }
 
 func (d *disk) ReadFile(name string) ([]byte, error) {
-	if data, ok := d.downloads[name]; ok {
-		return manifest.Text(data)
-	}
-	_, file, err := d.call(Read, name)
-	if ext := strings.ToLower(filepath.Ext(name)); err == nil && (ext == ".yaml" || ext == ".yml") {
-		if file.Data, err = manifest.Text(file.Data); err == nil {
-			err = manifest.CheckAliases(file.Data)
-		}
-	}
-	dir, isKustomization := d.kustomizations[name]
-	if !isKustomization {
-		return file.Data, err
-	}
-	if err == nil {
-		file.Data, err = d.rewrite(dir, file.Data)
+	data, err := d.read(name)
+	if dir, isKustomization := d.kustomizations[name]; isKustomization && err == nil {
+		data, err = d.rewrite(dir, data)
 	}
 	if err != nil && d.refusal == nil {
 		d.refusal = fmt.Errorf("%s: %w", name, err)
+	}
+	return data, err
+}
+
+func (d *disk) read(name string) ([]byte, error) {
+	if data, ok := d.downloads[name]; ok {
+		return manifest.Guard(data)
+	}
+	_, file, err := d.call(Read, name)
+	if ext := strings.ToLower(filepath.Ext(name)); err == nil && (ext == ".yaml" || ext == ".yml" || d.kustomizations[name] != "") {
+		return manifest.Guard(file.Data)
 	}
 	return file.Data, err
 }

@@ -60,6 +60,7 @@ func setImage(k *types.Kustomization, text string) {
 		}
 	}
 	k.Images[at] = image
+	slices.SortStableFunc(k.Images, func(a, b types.Image) int { return strings.Compare(a.Name, b.Name) })
 }
 
 func setReplicas(k *types.Kustomization, replicas []argo.KustomizeReplica) error {

@@ -42,7 +42,7 @@ func (h *Helm) render(host Host, memoryBytes int64) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	top, err := h.scope(c)
+	top, err := h.scope(host, c)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func sortSubcharts(c *chart.Chart) {
 }
 
 // scope returns what templates see as the dot.
-func (h *Helm) scope(c *chart.Chart) (common.Values, error) {
+func (h *Helm) scope(host Host, c *chart.Chart) (common.Values, error) {
 	values, err := mergeValues(h.Values)
 	if err != nil {
 		return nil, err
@@ -128,7 +128,7 @@ func (h *Helm) scope(c *chart.Chart) (common.Values, error) {
 	if want, have := c.Metadata.KubeVersion, capabilities.KubeVersion.String(); want != "" && !chartutil.IsCompatibleRange(want, have) {
 		return nil, fmt.Errorf("the chart needs Kubernetes %s, not %s", want, have)
 	}
-	// Helm's own schema check follows references to any file or URL.
+	// Helm's own schema check follows references to any file, and would fetch past the host.
 	top, err := util.ToRenderValuesWithSchemaValidation(c, values, h.Release, capabilities, true)
 	if err != nil || h.SkipSchema {
 		return top, err
@@ -137,7 +137,7 @@ func (h *Helm) scope(c *chart.Chart) (common.Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	return top, checkSchemas(c, merged)
+	return top, checkSchemas(host, c, merged)
 }
 
 func (h *Helm) capabilities() (*common.Capabilities, error) {

@@ -10,6 +10,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"foresail.dev/foresail/internal/argo"
 )
@@ -32,6 +33,11 @@ func (k *Kustomize) render(host Host) ([]Document, error) {
 	kustomizing.Lock()
 	defer kustomizing.Unlock()
 	disk := newDisk(host, k)
+	defer func() {
+		if disk.ownSchema {
+			openapi.ResetOpenAPI()
+		}
+	}()
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified // as the kustomize command does
 	built, err := krusty.MakeKustomizer(options).Run(disk, disk.top)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/yaml"
 )
 
@@ -29,6 +30,10 @@ func (d *disk) rewrite(dir string, text []byte) (_ []byte, err error) {
 	k.FixKustomization() // moves the old bases and chart fields to their successors
 	if len(k.HelmCharts) > 0 {
 		return nil, errors.New("helmCharts needs the helm program: make the chart a source of its own, and change it with patches")
+	}
+	if len(k.OpenAPI) > 0 && !d.ownSchema {
+		d.ownSchema = true
+		openapi.ResetOpenAPI()
 	}
 	if dir == d.top {
 		if err := d.edit(&k); err != nil {

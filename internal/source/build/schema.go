@@ -17,15 +17,15 @@ import (
 const chartURL = "chart://own/"
 
 // checkSchemas checks values against the schemas of a chart and its subcharts.
-func checkSchemas(c *chart.Chart, values map[string]any) error {
+func checkSchemas(host Host, c *chart.Chart, values map[string]any) error {
 	if len(c.Schema) > 0 {
-		if err := checkSchema(c, values); err != nil {
+		if err := checkSchema(host, c, values); err != nil {
 			return fmt.Errorf("%s/values.schema.json: %w", c.ChartFullPath(), err)
 		}
 	}
 	for _, sub := range c.Dependencies() {
 		if own, ok := values[sub.Name()].(map[string]any); ok {
-			if err := checkSchemas(sub, own); err != nil {
+			if err := checkSchemas(host, sub, own); err != nil {
 				return err
 			}
 		}
@@ -33,9 +33,9 @@ func checkSchemas(c *chart.Chart, values map[string]any) error {
 	return nil
 }
 
-func checkSchema(c *chart.Chart, values map[string]any) error {
+func checkSchema(host Host, c *chart.Chart, values map[string]any) error {
 	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(schemaLoader{c})
+	compiler.UseLoader(schemaLoader{host, c})
 	schema, err := compiler.Compile(chartURL + "values.schema.json")
 	if err != nil {
 		return errors.New(strings.ReplaceAll(err.Error(), chartURL, ""))
@@ -67,12 +67,22 @@ func violations(err *jsonschema.ValidationError) (found []string) {
 	return []string{"." + strings.Join(err.InstanceLocation, ".") + ": " + problem}
 }
 
-// schemaLoader serves the chart's own files and nothing else.
-type schemaLoader struct{ chart *chart.Chart }
+// schemaLoader serves the chart's own files and, as Helm does, those on the web.
+type schemaLoader struct {
+	host  Host
+	chart *chart.Chart
+}
 
 func (l schemaLoader) Load(url string) (any, error) {
 	if strings.HasPrefix(url, "urn:") {
 		return true, nil // as in Helm, a URN accepts anything
+	}
+	if strings.HasPrefix(url, "https://") || strings.HasPrefix(url, "http://") {
+		reply, err := l.host(Call{Op: Download, Name: url})
+		if err != nil {
+			return nil, fmt.Errorf("%w; helm.skipSchemaValidation turns the check off", err)
+		}
+		return jsonschema.UnmarshalJSON(bytes.NewReader(reply.Data))
 	}
 	for _, file := range l.chart.Raw {
 		if chartURL+file.Name == url {

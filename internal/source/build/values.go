@@ -51,10 +51,7 @@ func mergeValues(layers []Values) (map[string]any, error) {
 }
 
 func (v Values) parse() (map[string]any, error) {
-	text, err := manifest.Text(v.Text)
-	if err == nil {
-		err = manifest.CheckAliases(text)
-	}
+	text, err := manifest.Guard(v.Text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", v.Name, err)
 	}

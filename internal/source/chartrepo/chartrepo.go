@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/opencontainers/go-digest"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v2"
 
+	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/source/remote"
 )
 
@@ -41,9 +42,13 @@ func New(config remote.Config, access remote.Access) (*Repo, error) {
 
 func (r *Repo) loadIndex(ctx context.Context) (map[string][]release, error) {
 	data, err := r.client.Get(ctx, r.base.String())
+	if err == nil {
+		err = manifest.CheckCrowding(data, int(r.client.FileBytes), "--max-file-size")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("index.yaml: %w", err)
 	}
+	// Version 3 of the library would take quadratic time over the names of the charts.
 	var index struct{ Entries map[string][]release }
 	if yaml.Unmarshal(data, &index) != nil || index.Entries == nil {
 		return nil, errors.New("index.yaml is not the index of a Helm repository")

@@ -117,13 +117,7 @@ func (r *Repo) fetch(ctx context.Context, o order) error {
 		}
 	}
 	err := r.server.fetch(ctx, o, func(pack io.Reader) error {
-		return r.objects.addPack(func(w io.Writer) error {
-			size, err := io.Copy(w, io.LimitReader(pack, r.config.RepositoryBytes+1))
-			if size > r.config.RepositoryBytes {
-				return fmt.Errorf("the fetch is larger than the limit of %d bytes (--max-repository-size)", r.config.RepositoryBytes)
-			}
-			return err
-		})
+		return r.objects.addPack(func(w io.Writer) error { return copyPack(w, pack, r.config) })
 	})
 	if err != nil {
 		return err

@@ -85,7 +85,11 @@ func (o *objects) has(hash plumbing.Hash) bool {
 
 func (o *objects) rootOf(commit plumbing.Hash) (root plumbing.Hash, err error) {
 	err = o.use(func(s *filesystem.Storage) error {
-		decoded, err := object.GetCommit(s, commit)
+		target := commit
+		if tag, err := object.GetTag(s, commit); err == nil {
+			target = tag.Target
+		}
+		decoded, err := object.GetCommit(s, target)
 		if err != nil {
 			return fmt.Errorf("commit %s: %w", commit, err)
 		}

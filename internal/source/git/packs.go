@@ -3,6 +3,7 @@ package git
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+
+	"foresail.dev/foresail/internal/source/remote"
 )
 
 // maxPacks bounds the indexes that a read searches: each fetch adds one.
@@ -31,6 +34,31 @@ func (o *objects) addPack(write func(io.Writer) error) error {
 		_ = os.Remove(name) // of this fetch or a killed one
 	}
 	o.refresh()
+	return err
+}
+
+// copyPack copies a pack within the limits. Indexing will expand each of its objects in memory, however well it was compressed.
+func copyPack(to io.Writer, from io.Reader, config remote.Config) error {
+	limited := &io.LimitedReader{R: from, N: config.RepositoryBytes + 1}
+	err := checkObjects(io.TeeReader(limited, to), max(config.RepositoryBytes/8, config.FileBytes))
+	if err == nil {
+		_, err = io.Copy(to, limited)
+	}
+	if limited.N == 0 {
+		return fmt.Errorf("the fetch is larger than the limit of %d bytes (--max-repository-size)", config.RepositoryBytes)
+	}
+	return err
+}
+
+func checkObjects(pack io.Reader, limit int64) error {
+	scanner := packfile.NewScanner(pack)
+	_, count, err := scanner.Header()
+	for ; err == nil && count > 0; count-- {
+		var header *packfile.ObjectHeader
+		if header, err = scanner.NextObjectHeader(); err == nil && header.Length > limit {
+			return fmt.Errorf("a file in the history is larger than the limit of %d bytes (an eighth of --max-repository-size)", limit)
+		}
+	}
 	return err
 }
 

@@ -32,10 +32,13 @@ var (
 
 func readRefs(r io.Reader) (*packp.AdvRefs, error) {
 	refs := packp.NewAdvRefs()
-	err := refs.Decode(io.LimitReader(r, maxRefBytes))
-	if errors.Is(err, packp.ErrEmptyAdvRefs) || err == nil && len(refs.References) == 0 {
+	limited := &io.LimitedReader{R: r, N: maxRefBytes}
+	switch err := refs.Decode(limited); {
+	case limited.N == 0:
+		return nil, fmt.Errorf("the list of refs is larger than the limit of %d MiB", maxRefBytes>>20)
+	case errors.Is(err, packp.ErrEmptyAdvRefs) || err == nil && len(refs.References) == 0:
 		return nil, errEmpty
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("read the refs: %w", err)
 	}
 	return refs, nil

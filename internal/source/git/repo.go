@@ -21,6 +21,7 @@ import (
 // Repo is one repository, as one credential sees it. It is safe for concurrent use.
 type Repo struct {
 	config  remote.Config
+	access  remote.Access
 	server  server
 	objects *objects
 	refs    remote.Fresh[*packp.AdvRefs]
@@ -36,7 +37,7 @@ func New(config remote.Config, access remote.Access) (*Repo, error) {
 	if err != nil {
 		return nil, errors.New("the URL is not valid")
 	}
-	r := &Repo{config: config, turn: make(chan struct{}, 1)}
+	r := &Repo{config: config, access: access, turn: make(chan struct{}, 1)}
 	switch endpoint.Protocol {
 	case "file":
 		// The library takes anything without a scheme for a path, which would get round the switch for local sources.
@@ -61,6 +62,13 @@ func New(config remote.Config, access remote.Access) (*Repo, error) {
 	return r, err
 }
 
+// keep tells the cache that the repository is in use.
+func (r *Repo) keep() {
+	if !r.objects.local {
+		_, _ = r.config.Dir(r.access) // a fetch would report the failure
+	}
+}
+
 func (r *Repo) list(ctx context.Context, notBefore time.Time) (*packp.AdvRefs, error) {
 	return r.refs.Get(ctx, notBefore, func(ctx context.Context) (*packp.AdvRefs, error) {
 		ctx, cancel := context.WithTimeout(ctx, r.config.ConnectTime)
@@ -78,11 +86,16 @@ func explain(ctx context.Context, err error) error {
 	return remote.Explain(err)
 }
 
-var shortHash = regexp.MustCompile(`^[0-9a-fA-F]{7,39}$`)
+var (
+	shortHash = regexp.MustCompile(`^[0-9a-fA-F]{7,39}$`)
+	// shortVersion is a name, not a range: a release branch that was deleted must not turn into one of its tags.
+	shortVersion = regexp.MustCompile(`^v?\d+(\.\d+)?$`)
+)
 
 // Resolve returns the commit that a branch, tag, commit or range of versions names.
 // It uses a kept list of refs if that was asked for at or after notBefore.
 func (r *Repo) Resolve(ctx context.Context, revision, tagPrefix string, notBefore time.Time) (string, error) {
+	r.keep()
 	if plumbing.IsHash(revision) {
 		return strings.ToLower(revision), nil
 	}
@@ -96,12 +109,12 @@ func (r *Repo) Resolve(ctx context.Context, revision, tagPrefix string, notBefor
 		}
 		return refs.Head.String(), nil
 	}
-	for _, name := range []string{revision, "refs/heads/" + revision, "refs/tags/" + revision} {
+	for _, name := range []string{revision, "refs/heads/" + revision, "refs/tags/" + revision, "refs/tags/" + tagPrefix + revision} {
 		if hash, ok := commitOf(refs, name); ok {
 			return hash.String(), nil
 		}
 	}
-	if tag := highestTag(refs, "refs/tags/"+tagPrefix, revision); tag != "" {
+	if tag := highestTag(refs, "refs/tags/"+tagPrefix, revision); tag != "" && !shortVersion.MatchString(revision) {
 		hash, _ := commitOf(refs, tag)
 		return hash.String(), nil
 	}

@@ -36,6 +36,7 @@ func (r *Repo) Snapshot(ctx context.Context, commit string, open OpenSubmodule) 
 	if !plumbing.IsHash(commit) {
 		return nil, fmt.Errorf("%q is not a commit", commit)
 	}
+	r.keep()
 	hash := plumbing.NewHash(commit)
 	if err := r.ensure(ctx, hash); err != nil {
 		return nil, err

@@ -61,10 +61,14 @@ func (r *Repo) versions(ctx context.Context, notBefore time.Time) ([]string, err
 	return r.tags.Get(ctx, notBefore, func(ctx context.Context) ([]string, error) {
 		ctx, cancel := context.WithTimeout(ctx, r.config.FetchTime)
 		defer cancel()
-		tags, err := registry.Tags(ctx, r.registry)
-		for i := range tags {
-			tags[i] = strings.ReplaceAll(tags[i], "_", "+")
-		}
+		var tags []string
+		var size int64
+		err := r.registry.Tags(ctx, "", func(page []string) error {
+			for _, tag := range page {
+				tags, size = append(tags, strings.ReplaceAll(tag, "_", "+")), size+int64(len(tag)+len(`"",`))
+			}
+			return r.config.CheckSize(size)
+		})
 		return tags, remote.Explain(err)
 	})
 }

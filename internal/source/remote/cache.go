@@ -17,15 +17,17 @@ type Config struct {
 	ConnectTime, FetchTime     time.Duration
 }
 
-// Dir makes and returns the private cache folder of one access.
+// Dir makes and returns the private cache folder of one access, which then stays for at least keptFor.
 func (c Config) Dir(a Access) (string, error) {
 	if c.CacheDir == "" {
 		return "", errors.New("there is no folder for the cache: set HOME or XDG_CACHE_HOME")
 	}
-	dir := filepath.Join(c.CacheDir, "sources", a.Key())
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	root := filepath.Join(c.CacheDir, "sources")
+	dir := filepath.Join(root, a.Key())
+	if err := claim(root, dir); err != nil {
 		return "", fmt.Errorf("cache: %w", err)
 	}
+	expire(root)
 	return dir, nil
 }
 
@@ -37,6 +39,7 @@ func (c Config) Blob(a Access, want digest.Digest, download func() ([]byte, erro
 	}
 	file := filepath.Join(dir, want.Encoded())
 	if data, err := os.ReadFile(file); err == nil && want.Algorithm().FromBytes(data) == want {
+		_ = touch(file) // at worst, it is fetched again
 		return data, nil
 	}
 	data, err := download()
