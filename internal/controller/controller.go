@@ -101,7 +101,7 @@ func (c *controller) newManager(ctx context.Context, config *rest.Config) (manag
 		}
 		mux := http.NewServeMux()
 		mux.Handle(path, handler)
-		server := &http.Server{Addr: address, Handler: mux, ReadTimeout: 30 * time.Second, IdleTimeout: 90 * time.Second}
+		server := &http.Server{Addr: address, Handler: mux, ReadTimeout: 10 * time.Second, IdleTimeout: 90 * time.Second}
 		return mgr.Add(&manager.Server{Name: name, Server: server, ShutdownTimeout: new(5 * time.Second)})
 	}
 	var hooks webhook.Handler

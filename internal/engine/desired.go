@@ -39,10 +39,11 @@ func (a *App) group(ctx context.Context) (*errgroup.Group, context.Context) {
 }
 
 func (a *App) state(ctx context.Context) (*state.State, error) {
+	read := a.Store.Load
 	if a.Lock == nil {
-		return a.Store.Cached(ctx)
+		read = a.Store.Cached
 	}
-	st, err := a.Store.Load(ctx)
+	st, err := read(ctx)
 	if err == nil {
 		err = a.recallSettings(ctx, st)
 	}
