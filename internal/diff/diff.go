@@ -83,7 +83,7 @@ func mask(secret, other map[string]any, mark string, values *Redactor) map[strin
 	for _, field := range []string{"data", "stringData"} {
 		data := manifest.Map(secret, field)
 		for key, value := range data {
-			if data[key] = Hidden; manifest.Field(other, field, key) != nil && manifest.Field(other, field, key) != value {
+			if data[key] = Hidden; manifest.Field(other, field, key) != nil && !reflect.DeepEqual(manifest.Field(other, field, key), value) {
 				data[key] = Hidden + mark
 			}
 		}

@@ -56,10 +56,28 @@ func TestRedactorHidesEachFormOfAValue(t *testing.T) {
 func TestBadIgnoreRuleIsNamed(t *testing.T) {
 	for want, rule := range map[string]argo.IgnoreDifference{
 		"must start with /": {JSONPointers: []string{"spec/replicas"}},
+		"limit of 1s":       {JQPathExpressions: []string{"def f: f; f"}},
+		"128 MiB":           {JQPathExpressions: []string{`.[reduce range(40) as $i ("x"; . + .)]`}},
+		"100000 paths":      {JQPathExpressions: []string{".a[range(1e9)]"}},
+		"without *":         {JQPathExpressions: []string{`select("\("x" * 2e9)")`}},
+		"an assignment":     {JQPathExpressions: []string{"select(.a[5e8] = 1)"}},
+		"or setpath":        {JQPathExpressions: []string{`select(setpath(["a", 5e8]; 1))`}},
 		".spec[":            {JQPathExpressions: []string{".spec["}},
 	} {
 		if _, err := diff.Compile([]argo.IgnoreDifference{rule}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error = %v, want %q", err, want)
+		}
+	}
+}
+
+func TestUsualJQExpressionsSelect(t *testing.T) {
+	pod := func(value string) map[string]any {
+		return map[string]any{"kind": "Pod", "env": []any{map[string]any{"name": "a*", "value": value}}}
+	}
+	for _, expression := range []string{".env[]?.value", `.env[] | select(.name | test("^a.*") and IN("a*", "b = c"))`, `if {a: [.kind]}.a == ["Pod"] then .env else empty end`} {
+		rules, err := diff.Compile([]argo.IgnoreDifference{{JQPathExpressions: []string{expression}}})
+		if err != nil || !rules.Compare(pod("1"), pod("2")).Same() {
+			t.Errorf("%s ignores nothing: %v", expression, err)
 		}
 	}
 }

@@ -1,12 +1,10 @@
 package diff
 
 import (
-	"context"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/itchyny/gojq"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -14,9 +12,6 @@ import (
 	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/manifest"
 )
-
-// jqTimeout bounds one expression on one object.
-const jqTimeout = time.Second
 
 // Rules are compiled ignoreDifferences entries.
 type Rules []rule
@@ -37,11 +32,7 @@ func Compile(entries []argo.IgnoreDifference) (Rules, error) {
 			}
 		}
 		for _, expression := range entry.JQPathExpressions {
-			query, err := gojq.Parse("path(" + expression + ")")
-			var code *gojq.Code
-			if err == nil {
-				code, err = gojq.Compile(query)
-			}
+			code, err := compileQuery(expression)
 			if err != nil {
 				return nil, fmt.Errorf("ignoreDifferences: the jq expression %q: %w", expression, err)
 			}
@@ -119,7 +110,8 @@ func (rules Rules) paths(content, live map[string]any) (paths []fieldPath) {
 			paths = append(paths, p)
 		}
 		for _, query := range r.queries {
-			paths = append(paths, queryPaths(query, content)...)
+			found, _ := queryPaths(query, content) // past a limit it ignores nothing, as under Argo CD
+			paths = append(paths, found...)
 		}
 		for _, entry := range manifest.List(live, "metadata", "managedFields") {
 			if slices.Contains(r.ManagedFieldsManagers, manifest.ManagerOf(entry).Name) {
@@ -128,45 +120,4 @@ func (rules Rules) paths(content, live map[string]any) (paths []fieldPath) {
 		}
 	}
 	return paths
-}
-
-// queryPaths ignores nothing where an expression does not fit the object, as under Argo CD.
-func queryPaths(query *gojq.Code, content map[string]any) (paths []fieldPath) {
-	const mostPaths = 100_000
-	ctx, cancel := context.WithTimeout(context.Background(), jqTimeout)
-	defer cancel()
-	for results := query.RunWithContext(ctx, forJQ(content)); len(paths) < mostPaths; {
-		result, _ := results.Next()
-		steps, ok := result.([]any)
-		if !ok {
-			break
-		}
-		p := make(fieldPath, len(steps))
-		for i, step := range steps {
-			p[i] = fmt.Sprint(step)
-		}
-		paths = append(paths, p)
-	}
-	return paths
-}
-
-// forJQ copies a value with the integer type that gojq knows.
-func forJQ(value any) any {
-	switch v := value.(type) {
-	case int64:
-		return int(v)
-	case map[string]any:
-		copied := make(map[string]any, len(v))
-		for key, child := range v {
-			copied[key] = forJQ(child)
-		}
-		return copied
-	case []any:
-		copied := make([]any, len(v))
-		for i, child := range v {
-			copied[i] = forJQ(child)
-		}
-		return copied
-	}
-	return value
 }

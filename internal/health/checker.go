@@ -2,6 +2,7 @@ package health
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -60,6 +61,9 @@ func (c *Checker) find(gk schema.GroupKind) check {
 	}
 	if judge, ok := bundled()[name]; ok {
 		return judge
+	}
+	if strings.HasSuffix(gk.Group, ".crossplane.io") || strings.HasSuffix(gk.Group, ".upbound.io") {
+		return crossplane
 	}
 	return conventional
 }

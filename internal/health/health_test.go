@@ -39,6 +39,8 @@ func TestBuiltInRules(t *testing.T) {
 	const (
 		external    = "ExternalSecret.external-secrets.io"
 		certificate = "Certificate.cert-manager.io"
+		release     = "HelmRelease.helm.toolkit.fluxcd.io"
+		bucket      = "Bucket.s3.aws.upbound.io"
 		crd         = "CustomResourceDefinition.apiextensions.k8s.io"
 		ready       = `conditions: [{type: Ready, status: "True"}]`
 		notReady    = `conditions: [{type: Ready, status: "False", message: denied}]`
@@ -81,6 +83,19 @@ func TestBuiltInRules(t *testing.T) {
 		{"a Certificate's old success does not count", certificate, `status: {conditions: [{type: Ready, status: "True", observedGeneration: 1}]}`, Progressing, ""},
 		{"a Certificate's old failure does not count", certificate, `status: {conditions: [{type: Ready, status: "False", observedGeneration: 1}]}`, Progressing, ""},
 		{"an unrelated old condition is ignored", certificate, `status: {conditions: [{type: Issuing, status: "False", observedGeneration: 1}, {type: Ready, status: "True", observedGeneration: 2}]}`, Healthy, ""},
+		{"a Certificate that is about to be issued has not failed", certificate, `status: {conditions: [{type: Ready, status: "False", reason: DoesNotExist}]}`, Progressing, ""},
+		{"a Certificate whose issue failed is degraded", certificate, `status: {conditions: [{type: Ready, status: "False", reason: DoesNotExist}, {type: Issuing, status: "False"}]}`, Degraded, ""},
+		{"a Flux failure counts before any success", release, `status: {observedGeneration: -1, conditions: [{type: Ready, status: "False", observedGeneration: 2, message: broken}]}`, Degraded, "broken"},
+		{"Flux's old success does not count", release, `status: {conditions: [{type: Ready, status: "True", observedGeneration: 1}]}`, Progressing, ""},
+		{"Flux's current success does", release, "status: {" + ready + "}", Healthy, ""},
+		{"a Flux dependency is waited for", release, `status: {conditions: [{type: Ready, status: "False", reason: DependencyNotReady}]}`, Progressing, ""},
+		{"Flux can be suspended", release, "spec: {suspend: true}, status: {observedGeneration: 1}", Suspended, ""},
+		{"an OCI repository of Flux has no status", "HelmRepository.source.toolkit.fluxcd.io", "spec: {type: oci}, status: {observedGeneration: -1}", Healthy, ""},
+		{"a new managed resource is waited for", bucket, "spec: {forProvider: {}}", Progressing, ""},
+		{"a managed resource that is ready is healthy", bucket, "spec: {forProvider: {}}, status: {" + ready + "}", Healthy, ""},
+		{"a managed resource that cannot be changed is degraded", bucket, `spec: {forProvider: {}}, status: {conditions: [{type: Ready, status: "True"}, {type: Synced, status: "False", message: denied}]}`, Degraded, "denied"},
+		{"a provider must be more than installed", "Provider.pkg.crossplane.io", `spec: {package: a}, status: {conditions: [{type: Installed, status: "True"}, {type: Healthy, status: "False"}]}`, Progressing, ""},
+		{"a Composition reports nothing", "Composition.apiextensions.crossplane.io", "", None, ""},
 		{"a SealedSecret's old success does not count", "SealedSecret.bitnami.com", `status: {observedGeneration: 1, conditions: [{type: Synced, status: "True"}]}`, Progressing, ""},
 		{"an AWSSecret reports nothing", "AWSSecret.mumoshu.github.io", "", None, ""},
 		{"a failed Workflow is degraded", "Workflow.argoproj.io", "status: {phase: Failed, message: step two}", Degraded, "step two"},

@@ -9,6 +9,8 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 	"github.com/yuin/gopher-lua/parse"
+
+	"foresail.dev/foresail/internal/memory"
 )
 
 // script is a health check in Lua, as Argo CD takes them.
@@ -78,7 +80,7 @@ func (s *compiledScript) newState(obj fields) *lua.LState {
 
 func (s *compiledScript) run(ctx context.Context, state *lua.LState) Result {
 	defer state.Close()
-	limited, release := withMemoryLimit(ctx)
+	limited, release := memory.WithLimit(ctx, luaMemoryLimit, errLuaMemory)
 	defer release()
 	state.SetContext(limited)
 	err := state.CallByParam(lua.P{Fn: state.NewFunctionFromProto(s.code), NRet: 1, Protect: true})

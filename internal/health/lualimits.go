@@ -1,9 +1,8 @@
 package health
 
 import (
-	"context"
 	"fmt"
-	"runtime/metrics"
+	"regexp"
 	"time"
 
 	lua "github.com/yuin/gopher-lua"
@@ -24,38 +23,6 @@ func init() {
 	// Assigning to an index below this fills the array up to it in one instruction:
 	// a gigabyte, at the library's default.
 	lua.MaxArrayIndex = 1 << 18
-}
-
-// memoryLimit is a context that ends when the heap has grown too much.
-// The interpreter counts no allocations, but it calls Done before every instruction.
-type memoryLimit struct {
-	context.Context
-	cancel  context.CancelCauseFunc
-	lowest  uint64
-	sampled time.Time
-}
-
-func withMemoryLimit(parent context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(parent)
-	return &memoryLimit{ctx, cancel, heapSize(), time.Now()}, func() { cancel(nil) }
-}
-
-// Done samples by the clock: an instruction that allocates much also takes long.
-func (m *memoryLimit) Done() <-chan struct{} {
-	if time.Since(m.sampled) > 100*time.Microsecond {
-		size := heapSize()
-		m.lowest, m.sampled = min(m.lowest, size), time.Now()
-		if size-m.lowest > luaMemoryLimit {
-			m.cancel(errLuaMemory)
-		}
-	}
-	return m.Context.Done()
-}
-
-func heapSize() uint64 {
-	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
 }
 
 // newLuaState returns an interpreter that reaches no file, process or output.
@@ -94,6 +61,7 @@ func newLuaState(openLibs bool) *lua.LState {
 		text := open("string", lua.OpenString)
 		limitResult(text, "rep", repSize)
 		limitResult(text, "gsub", gsubSize)
+		limitResult(text, "format", formatSize)
 	}
 	return state
 }
@@ -127,3 +95,13 @@ func concatSize(l *lua.LState) (size float64) {
 	})
 	return size
 }
+
+// formatSize allows for the widest padding, a million bytes, at every verb that asks for some.
+func formatSize(l *lua.LState) (size float64) {
+	for i := 1; i <= l.GetTop(); i++ {
+		size += float64(len(lua.LVAsString(l.Get(i))))
+	}
+	return size + 1e6*float64(len(widePadding.FindAllStringIndex(l.CheckString(1), 100)))
+}
+
+var widePadding = regexp.MustCompile(`%[^a-zA-Z%]*\d{4}`)

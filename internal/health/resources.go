@@ -107,6 +107,29 @@ func application(obj fields) Result {
 	return reported
 }
 
+// crossplane covers its packages and managed resources, which have thousands of kinds.
+func crossplane(obj fields) Result {
+	status, ready := obj.at("status"), "Ready"
+	if obj.get("spec", "package") != nil {
+		ready = "Healthy"
+	} else if obj.get("spec", "forProvider") == nil {
+		return conventional(obj) // a Composition or a ProviderConfig may report nothing
+	}
+	switch synced := status.condition("Synced"); {
+	case synced.behind(obj.generation()):
+		return unobserved
+	case synced.text("reason") == "ReconcilePaused":
+		return Result{Suspended, "reconciliation is paused"}
+	case status.is("LastAsyncOperation", "False"):
+		return Result{Degraded, status.condition("LastAsyncOperation").explanation()}
+	case status.is("Synced", "False"):
+		return Result{Degraded, synced.explanation()}
+	case status.is(ready, "True"):
+		return Result{Status: Healthy}
+	}
+	return Result{Progressing, cmp.Or(status.condition(ready).explanation(), "waiting for its controller to report it ready")}
+}
+
 func externalSecret(obj fields) Result {
 	status := obj.at("status")
 	ready, synced := status.condition("Ready"), status.text("syncedResourceVersion")

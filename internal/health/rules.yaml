@@ -80,6 +80,12 @@
     - when: status.is('Issuing', 'True')
       status: Progressing
       message: status.message('Issuing')
+    # One controller sets Ready=False a moment before another sets Issuing=True.
+    - when: >-
+        !status.is('Issuing', 'False') && status.reason('Ready') in
+        ['DoesNotExist', 'MissingData', 'InvalidKeyPair', 'IncorrectIssuer', 'IncorrectCertificate', 'SecretMismatch', 'RequestChanged']
+      status: Progressing
+      message: status.message('Ready')
     - &ready
       when: status.is('Ready', 'True')
       status: Healthy
@@ -108,6 +114,28 @@
     - when: status.is('NotReady', 'True') || status.is('PartiallyReady', 'True')
       status: Degraded
       message: "'some namespaces did not get their ExternalSecret'"
+
+# Flux moves status.observedGeneration only on success, so the Ready condition's own counts.
+- group: source.toolkit.fluxcd.io
+  kinds: [Bucket, GitRepository, HelmChart, HelmRepository, OCIRepository]
+  ignoreGeneration: true
+  cases: &flux
+    - when: spec.?suspend.orValue(false)
+      status: Suspended
+      message: "'reconciliation is suspended'"
+    - when: obj.kind == 'HelmRepository' && spec.?type.orValue('') == 'oci'
+      status: Healthy
+    - when: status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.?observedGeneration.orValue(metadata.generation) < metadata.generation)
+      status: Progressing
+      message: "'waiting for its controller to see the latest change'"
+    - *ready
+    - when: status.is('Ready', 'Unknown') || status.reason('Ready') in ['Progressing', 'DependencyNotReady', 'SourceNotReady', 'ArtifactFailed', 'NoSourceArtifact']
+      status: Progressing
+      message: status.message('Ready')
+    - *notReady
+
+- {group: kustomize.toolkit.fluxcd.io, kinds: [Kustomization], ignoreGeneration: true, cases: *flux}
+- {group: helm.toolkit.fluxcd.io, kinds: [HelmRelease], ignoreGeneration: true, cases: *flux}
 
 - group: gateway.networking.k8s.io
   kinds: [GatewayClass]

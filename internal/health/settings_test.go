@@ -113,6 +113,7 @@ func TestScripts(t *testing.T) {
 		{"recursion is stopped", "local function f() return 1 + f() end return f()", Unknown, "stack overflow"},
 		{"a huge repetition is refused", `return string.rep("x", 1e10)`, Unknown, "rep could make"},
 		{"a huge substitution is refused", `local s = ("x"):rep(1e5) return s:gsub(".", s)`, Unknown, "gsub could make"},
+		{"a huge format is refused", `local s, t = ("x"):rep(1e7), {} for i = 1, 100 do t[i] = s end return ("%s"):rep(100):format(unpack(t))`, Unknown, "format could make"},
 		{"a huge join is refused", `local s, t = ("x"):rep(1e7), {} for i = 1, 1000 do t[i] = s end return table.concat(t)`, Unknown, "concat could make"},
 	} {
 		t.Run(c.name, func(t *testing.T) { expect(t, withScript(t, c.source, true).Check(obj), c.status, c.message) })

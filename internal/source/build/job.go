@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"math"
 	"runtime/debug"
-	"runtime/metrics"
 	"time"
 
+	"foresail.dev/foresail/internal/memory"
 	"foresail.dev/foresail/internal/source/files"
 )
 
@@ -83,7 +83,7 @@ func (j *Job) Run(ctx context.Context, host Host) ([]Document, error) {
 		err       error
 	}
 	debug.SetMaxStack(math.MaxInt) // endless recursion is to meet the limit on memory, not end the process
-	done, ceiling := make(chan outcome, 1), memoryInUse()+j.MemoryBytes
+	done, ceiling := make(chan outcome, 1), memory.InUse()+j.MemoryBytes
 	go func() {
 		documents, err := j.render(host)
 		done <- outcome{documents, err}
@@ -98,7 +98,7 @@ func (j *Job) Run(ctx context.Context, host Host) ([]Document, error) {
 		case <-deadline:
 			return nil, j.TimeError()
 		case <-tick:
-			if memoryInUse() > ceiling {
+			if memory.InUse() > ceiling {
 				return nil, fmt.Errorf("%w: it needed more memory than the limit of %d bytes (--max-render-memory)", ErrLimit, j.MemoryBytes)
 			}
 		}
@@ -127,10 +127,4 @@ func (j *Job) render(host Host) (documents []Document, err error) {
 		return nil, fmt.Errorf("the output is larger than the limit of %d bytes (--max-source-size)", j.OutputBytes)
 	}
 	return documents, err
-}
-
-func memoryInUse() int64 {
-	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-	metrics.Read(samples)
-	return int64(samples[0].Value.Uint64() + samples[1].Value.Uint64())
 }
