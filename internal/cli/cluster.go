@@ -19,6 +19,7 @@ import (
 	"foresail.dev/foresail/internal/health"
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/source"
 )
 
 // clusterFlags are kubectl's connection flags.
@@ -147,7 +148,7 @@ func readHealthRules(file string) (*health.Checker, error) {
 	if file == "" {
 		return nil, nil
 	}
-	data, err := os.ReadFile(file)
+	data, err := source.New(source.Options{AllowLocal: true}).ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
