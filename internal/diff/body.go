@@ -15,8 +15,7 @@ func Body(r *plan.Resource, live *manifest.Live) map[string]any {
 	if live == nil {
 		return body
 	}
-	// Zero replicas, on either side, is someone's decision to switch the workload off, not the autoscaler's.
-	if replicas := manifest.Int(live.Object, "spec", "replicas"); replicas > 0 && manifest.Int(body, "spec", "replicas") > 0 && autoscaled(r, live) {
+	if replicas := manifest.Int(live.Object, "spec", "replicas"); keepsReplicas(r, live, replicas) {
 		body = withField(body, "spec", func(spec map[string]any) { spec["replicas"] = replicas })
 	}
 	for _, key := range live.Filled {
@@ -25,6 +24,16 @@ func Body(r *plan.Resource, live *manifest.Live) map[string]any {
 		}
 	}
 	return body
+}
+
+// keepsReplicas reports whether an apply must repeat the live number of replicas.
+func keepsReplicas(r *plan.Resource, live *manifest.Live, replicas int64) bool {
+	if manifest.Field(r.Manifest.Object, "spec", "replicas") == nil {
+		// Until a new autoscaler has written the field, dropping it from the manifest would leave one replica.
+		return r.Autoscaled && replicas > 1 && !slices.ContainsFunc(live.Managers, func(m manifest.Manager) bool { return m.Subresource == "scale" })
+	}
+	// Zero, on either side, is someone's decision to switch the workload off, not the autoscaler's.
+	return replicas > 0 && manifest.Int(r.Manifest.Object, "spec", "replicas") > 0 && autoscaled(r, live)
 }
 
 func autoscaled(r *plan.Resource, live *manifest.Live) bool {

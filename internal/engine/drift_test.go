@@ -58,9 +58,10 @@ func TestDefaultsAndOtherControllersAreNoDrift(t *testing.T) {
 	wroteNothing(t, app)
 }
 
+var autoscaler = Object("autoscaling/v2", "HorizontalPodAutoscaler", "web").Merge("spec: {maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}")
+
 func TestDriftIsSeenInAFieldThatSomeoneChangedAndChangedBack(t *testing.T) {
 	web := Deployment("web").Merge("spec: {replicas: 1, minReadySeconds: 1}")
-	autoscaler := Object("autoscaling/v2", "HorizontalPodAutoscaler", "web").Merge("spec: {maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}")
 	for name, c := range map[string]struct {
 		docs    Docs
 		ignored []string
