@@ -1,6 +1,8 @@
 package engine_test
 
 import (
+	"encoding/json"
+	"fmt"
 	"testing"
 
 	"foresail.dev/foresail/internal/engine"
@@ -43,4 +45,38 @@ func TestFieldsThatTheClusterFillsInAreLeftToIt(t *testing.T) {
 		return manifest.List(app.Get("ClusterRole.rbac.authorization.k8s.io/"+app.NS), "rules") != nil
 	})
 	app.InSync(docs, engine.Synced)
+}
+
+func TestHandingTheReplicasToAnAutoscalerKeepsThem(t *testing.T) {
+	app := New(t)
+	app.Sync(Docs{Deployment("web").Merge("spec: {replicas: 3}")}, NoWait)
+	docs := Docs{Deployment("web"), autoscaler}
+	app.Sync(docs, NoWait)
+	app.InSync(docs, engine.Synced)
+	if got := manifest.Int(app.Get("Deployment/web"), "spec", "replicas"); got != 3 {
+		t.Errorf("%d replicas are left of 3", got)
+	}
+}
+
+func TestNullsAndEmptiedMapsInACustomResource(t *testing.T) {
+	app := New(t)
+	group := app.NS + ".example.com"
+	crd := CRD(group, "Monitor", `{type: object, properties: {
+		text: {type: string}, labels: {type: object, additionalProperties: {type: string}}, values: {type: object, x-kubernetes-preserve-unknown-fields: true},
+		endpoints: {type: array, items: {type: object, properties: {port: {type: string}, rules: {type: array, items: {type: string}}}}}}}`)
+	for _, step := range []struct{ spec, want string }{
+		{`{"text": null, "labels": {"a.b/c": null}, "endpoints": [{"port": "a", "rules": null}], "values": {"off": null}}`, `{"endpoints":[{"port":"a"}],"labels":{},"values":{"off":null}}`},
+		{`{"text": "a", "labels": {"a": "b"}, "values": {"limits": {"a": "b"}}}`, `{"labels":{"a":"b"},"text":"a","values":{"limits":{"a":"b"}}}`},
+		{`{"text": "a", "labels": {"a": "b"}, "values": {"limits": {}}}`, `{"labels":{"a":"b"},"text":"a","values":{"limits":{}}}`},
+		{`{"text": null, "labels": {}}`, `{"labels":{}}`},
+		{`{"labels": {"a": "b"}}`, `{"labels":{"a":"b"}}`},
+		{`{"labels": {"a": null}}`, `{"labels":{}}`},
+	} {
+		docs := Docs{crd, Doc(fmt.Sprintf(`{"apiVersion": "%s/v1", "kind": "Monitor", "metadata": {"name": "web"}, "spec": %s}`, group, step.spec))}
+		app.Sync(docs)
+		if got, _ := json.Marshal(app.Get("Monitor." + group + "/web")["spec"]); string(got) != step.want {
+			t.Errorf("%s is stored as %s, want %s", step.spec, got, step.want)
+		}
+		app.InSync(docs, engine.Synced)
+	}
 }

@@ -89,21 +89,6 @@ func ImmutableFields(err error) (fields []string) {
 	return slices.Compact(fields)
 }
 
-var undeclared = regexp.MustCompile(`(\.\S+): field not declared in schema`)
-
-// UndeclaredFields returns the dotted paths of the fields that a schema error is about, without list subscripts.
-func UndeclaredFields(err error) (paths []string) {
-	if err == nil {
-		return nil
-	}
-	for _, match := range undeclared.FindAllStringSubmatch(subscripts.ReplaceAllString(err.Error(), ""), -1) {
-		paths = append(paths, match[1][1:])
-	}
-	return paths
-}
-
-var subscripts = regexp.MustCompile(`\[[^\]]*\]`)
-
 // IsUnknownKind reports whether an error is ErrUnknownKind.
 func IsUnknownKind(err error) bool { return errors.Is(err, ErrUnknownKind) }
 

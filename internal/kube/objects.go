@@ -140,12 +140,6 @@ func (o WriteOptions) request(verb, path, contentType string, body any) request 
 	return r
 }
 
-func (o WriteOptions) apply(ref Ref, content map[string]any) request {
-	r := o.request(http.MethodPatch, ref.path(ref.Namespace, ref.Name), string(types.ApplyPatchType), content)
-	r.params["force"] = "true"
-	return r
-}
-
 func (c *Client) write(ctx context.Context, r request) (*manifest.Live, int, error) {
 	var content map[string]any
 	code, err := c.do(ctx, r, &content)
@@ -153,20 +147,6 @@ func (c *Client) write(ctx context.Context, r request) (*manifest.Live, int, err
 		return nil, code, err
 	}
 	return manifest.NewLive(content), code, nil
-}
-
-// Apply is a server-side apply that forces conflicts.
-func (c *Client) Apply(ctx context.Context, ref Ref, content map[string]any, o WriteOptions) (live *manifest.Live, created bool, err error) {
-	for {
-		live, code, err := c.write(ctx, o.apply(ref, content))
-		// An apply refuses unknown fields whatever it is told, so leniency means leaving them out.
-		if unknown := UndeclaredFields(err); o.Lenient && len(unknown) > 0 {
-			if content = runtime.DeepCopyJSON(content); dropFields(content, unknown) {
-				continue
-			}
-		}
-		return live, code == http.StatusCreated, err
-	}
 }
 
 // Create makes an object that must not exist yet.

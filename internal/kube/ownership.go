@@ -3,7 +3,6 @@ package kube
 import (
 	"context"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
@@ -96,18 +95,4 @@ func (c *Client) ReleaseArgoFinalizer(ctx context.Context, ref Ref) error {
 		}
 		return nil
 	})
-}
-
-// dropFields removes the fields at dotted paths, and reports whether there were any.
-func dropFields(content map[string]any, paths []string) (dropped bool) {
-	for _, path := range paths {
-		i := strings.LastIndexByte(path, '.')
-		manifest.Visit(content, path[:max(i, 0)], func(holder any) {
-			if _, found := manifest.Map(holder)[path[i+1:]]; found {
-				delete(manifest.Map(holder), path[i+1:])
-				dropped = true
-			}
-		})
-	}
-	return dropped
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -84,7 +85,7 @@ func (done *repairs) mendPod(pod map[string]any) {
 		}
 	}
 	for _, container := range containersOf(pod) {
-		renameExpanded(m.List(container, "env"))
+		done.renameExpanded(m.List(container, "env"))
 		for list, key := range containerLists {
 			done.merge(m.Map(container), list, key, done.notePort)
 		}
@@ -108,7 +109,7 @@ func (done *repairs) merge(holder map[string]any, list string, key keyFunc, salv
 			kept = append(kept, item)
 			continue
 		}
-		done.warnings = append(done.warnings, fmt.Sprintf("%s lists %s more than once; the last wins", list, key(item)))
+		done.warnings = append(done.warnings, fmt.Sprintf("%s lists %s more than once; the last wins", list, cmp.Or(key(item), "an empty item")))
 		if salvage != nil {
 			salvage(item, items[last[key(item)]])
 		}
@@ -127,7 +128,7 @@ func keepHostnames(dropped, kept any) {
 var expansion = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
 
 // renameExpanded saves a variable that is overridden but expanded before that, as in PATH=$(PATH):more, under another name.
-func renameExpanded(env []any) {
+func (done *repairs) renameExpanded(env []any) {
 	last, current, aliases := map[string]int{}, map[string]int{}, map[int]string{}
 	for i, variable := range env {
 		last[m.String(variable, "name")] = i
@@ -146,6 +147,7 @@ func renameExpanded(env []any) {
 		current[m.String(variable, "name")] = i
 	}
 	for at, alias := range aliases {
+		done.warnings = append(done.warnings, fmt.Sprintf("env lists %s more than once; the last wins, and what expands the earlier one gets it as %s", m.String(env[at], "name"), alias))
 		m.Map(env[at])["name"] = alias
 	}
 }

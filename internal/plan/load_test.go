@@ -16,7 +16,7 @@ func TestWhatIsSentToTheServer(t *testing.T) {
 		"the last of two variables wins": {inContainer("env: [{name: A, value: old}, {name: B}, {name: A, value: new}]"),
 			`"env":[{"name":"B"},{"name":"A","value":"new"}]`, "old", "env lists A more than once"},
 		"an overridden variable still expands": {inContainer(`env: [{name: A, value: a}, {name: B, value: "$(A) $$(A)"}, {name: A, value: "$(A):b"}, {name: C, value: $(A)}]`),
-			`[{"name":"A__1","value":"a"},{"name":"B","value":"$(A__1) $$(A)"},{"name":"A","value":"$(A__1):b"},{"name":"C","value":"$(A)"}]`, "status", ""},
+			`[{"name":"A__1","value":"a"},{"name":"B","value":"$(A__1) $$(A)"},{"name":"A","value":"$(A__1):b"},{"name":"C","value":"$(A)"}]`, "status", "gets it as A__1"},
 		"a probe keeps a port whose name is lost": {inContainer("ports: [{containerPort: 80, name: http}, {containerPort: 80, name: metrics}], readinessProbe: {httpGet: {port: http}}"),
 			`"httpGet":{"port":80}`, `"http"`, "the port name http is lost"},
 		"a port keeps its only name": {inContainer("ports: [{containerPort: 80, name: http}, {containerPort: 80, protocol: TCP}]"), `[{"containerPort":80,"name":"http","protocol":"TCP"}]`, "status", "more than once"},
