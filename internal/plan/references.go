@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -117,6 +118,23 @@ func (rule Rule) check() error {
 		return fmt.Errorf("the path %q is not field names joined by dots; lists need no mark", rule.Path)
 	case rule.Produces && rule.Target != m.Secret.Kind:
 		return errors.New("only a Secret can be produced")
+	}
+	return cmp.Or(checkKind(rule.Kind), checkKind(rule.Target))
+}
+
+var kindAndGroup = regexp.MustCompile(`^[A-Z][A-Za-z0-9-]*(\.[a-z0-9.-]+)?$`)
+
+// checkKind refuses a spelling with which a rule would never match.
+func checkKind(kind string) error {
+	for _, rule := range builtInRules {
+		for _, known := range []string{rule.Kind, rule.Target} {
+			if kind != known && strings.EqualFold(kind, known) {
+				return fmt.Errorf("the kind %q is written %s", kind, known)
+			}
+		}
+	}
+	if !kindAndGroup.MatchString(kind) {
+		return fmt.Errorf("%+q is no Kind or Kind.group, as in Workflow.argoproj.io", kind)
 	}
 	return nil
 }

@@ -159,6 +159,8 @@ func TestUsersRules(t *testing.T) {
 	for text, want := range map[string]string{
 		"- {kind: A, path: a}":                                    "rule 1: it needs a kind, a path and a target",
 		"- {kind: A, path: 'a[*].b', target: Secret}":             "lists need no mark",
+		"- {kind: A, path: a, target: Configmap}":                 "is written ConfigMap",
+		"- {kind: workflows.argoproj.io, path: a, target: A}":     "is no Kind or Kind.group",
 		"- {kind: A, path: .a, target: Secret}":                   "joined by dots",
 		"- {kind: example.com/v1/A, path: a, target: Secret}":     "no version",
 		"- {kind: A, path: a, target: ConfigMap, produces: true}": "only a Secret",
