@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -45,6 +46,10 @@ func Guard(data []byte) ([]byte, error) {
 	text, err := Text(data)
 	if err != nil {
 		return nil, err
+	}
+	if !bytes.Contains(text, []byte("\n")) {
+		// Kustomize would read only the first document. CRLF stays, as the file may be a ConfigMap's content.
+		text = PlainLines(text)
 	}
 	room := len(text) + DefaultDocumentBytes
 	for _, document := range documents(text) {

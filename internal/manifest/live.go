@@ -60,7 +60,7 @@ var deployTools = []string{"helm", "argocd-controller", "kubectl", "kubectl-clie
 func (m Manager) Deploys() bool { return m.Subresource == "" && slices.Contains(deployTools, m.Name) }
 
 // Key returns the object's key.
-func (l *Live) Key() Key { return KeyOf(&l.Unstructured) }
+func (l *Live) Key() Key { return keyOf(&l.Unstructured) }
 
 // Annotation returns one annotation, or "".
 func (l *Live) Annotation(name string) string { return Annotation(&l.Unstructured, name) }

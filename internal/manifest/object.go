@@ -21,8 +21,8 @@ type Key struct {
 	Name      string `json:"name"`
 }
 
-// KeyOf returns an object's key. One that has only a generateName goes by that.
-func KeyOf(u *unstructured.Unstructured) Key {
+// keyOf returns an object's key. One that has only a generateName goes by that.
+func keyOf(u *unstructured.Unstructured) Key {
 	gvk := u.GroupVersionKind()
 	return Key{gvk.Group, gvk.Kind, u.GetNamespace(), cmp.Or(u.GetName(), u.GetGenerateName())}
 }
@@ -72,7 +72,7 @@ func New(content map[string]any, origin Origin) *Object {
 }
 
 // Key returns the object's key.
-func (o *Object) Key() Key { return KeyOf(&o.Unstructured) }
+func (o *Object) Key() Key { return keyOf(&o.Unstructured) }
 
 // Clone returns a deep copy.
 func (o *Object) Clone() *Object { return &Object{*o.DeepCopy(), o.Origin} }

@@ -35,8 +35,8 @@ func (o Owner) Label() string {
 	return Hash(o.Instance)
 }
 
-// TrackingID is Argo CD's id for an object of this app.
-func (o Owner) TrackingID(k Key) string {
+// trackingID is Argo CD's id for an object of this app.
+func (o Owner) trackingID(k Key) string {
 	return fmt.Sprintf("%s:%s/%s:%s/%s", o.Instance, k.Group, k.Kind, cmp.Or(k.Namespace, o.Namespace), k.Name)
 }
 
@@ -49,7 +49,7 @@ func (o Owner) Mark(object *Object) {
 		return
 	}
 	annotations := Ensure(object.Object, "metadata", "annotations")
-	annotations[TrackingAnnotation] = o.TrackingID(key)
+	annotations[TrackingAnnotation] = o.trackingID(key)
 	if o.Installation != "" {
 		annotations[InstallationAnnotation] = o.Installation
 	}

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -48,6 +49,21 @@ func TestSourcesStayInTheirRepository(t *testing.T) {
 			wantRefusal(t, newRenderer(t, Options{}), app(from(url, "")), "turned off")
 		}
 	})
+}
+
+func TestNoToolsErrorQuotesASecret(t *testing.T) {
+	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  password: "
+	r := newRenderer(t, Options{AllowLocal: true, Isolate: true})
+	for _, value := range []string{"*" + marker, "!!int " + marker, "{[" + marker + "]: a}", "{{" + marker + "}}", "&" + marker + " [*" + marker + "]"} {
+		chart := echoChart("echo", "1.0.0")
+		chart["values.yaml"] = "password: " + value
+		wantRefusal(t, r, arg(folder(t, chart)), "values.yaml")
+		wantRefusal(t, r, arg(folder(t, tree{"kustomization.yaml": "resources: [a.yaml]", "a.yaml": secret + value})), "")
+		wantRefusal(t, r, arg(folder(t, tree{"kustomization.yaml": "secretGenerator:\n- literals:\n  - " + value})), "")
+	}
+	wantRefusal(t, r, arg(folder(t, tree{"a.jsonnet": "{password: '" + marker + "' a}"})), "a.jsonnet:1")
+	url := strings.Replace(serve(t, http.NotFound), "://", "://user:"+marker+"@", 1)
+	wantRefusal(t, r, arg(folder(t, tree{"kustomization.yaml": "patches: [{path: '" + url + "/a'}]"})), "404")
 }
 
 func limited(t *testing.T, isolate bool, flag string) *Renderer {

@@ -22,7 +22,6 @@ func TestHelmOutput(t *testing.T) {
 	bothWays(t, func(t *testing.T, r *Renderer) {
 		result := wantNames(t, r, arg("testdata/chart"), "widgets.example.com cache sessions settings demo-shop demo-shop migrator smoke migrate-")
 		equal(t, result.Objects[3].Origin.String(), "shop/templates/app.yaml")
-		equal(t, result.UsedLookup, false)
 		request := app(from("testdata/chart", "helm: {skipCrds: true, skipTests: true, releaseName: other, namespace: there}"))
 		request.Upgrade, request.ReleaseRevision = true, 7
 		result = wantNames(t, r, request, "cache sessions settings other-shop other-shop migrator migrate-")
@@ -120,7 +119,7 @@ func TestHelmSeesTheCluster(t *testing.T) {
 		wantRefusal(t, r, app(from(dir, "helm: {kubeVersion: '1.10'}")), "needs Kubernetes >=1.20")
 		request := arg(dir)
 		request.Cluster = oneSecretCluster{}
-		equal(t, wantValues(t, r, request, "10000000 0 33 true").UsedLookup, true)
+		wantValues(t, r, request, "10000000 0 33 true")
 		request.Namespace = "other"
 		wantRefusal(t, r, request, "permission denied")
 	})

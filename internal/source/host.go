@@ -86,7 +86,6 @@ func (h *host) mount(ctx context.Context, parent *place, base string) (build.Rep
 }
 
 func (h *host) lookup(ctx context.Context, call build.Call) ([]byte, error) {
-	h.result.UsedLookup = true
 	if h.request.Cluster == nil {
 		return nil, nil
 	}

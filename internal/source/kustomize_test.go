@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"foresail.dev/foresail/internal/manifest"
@@ -49,6 +50,9 @@ func TestKustomize(t *testing.T) {
 			defer web.Close()
 			dir := folder(t, tree{"kustomization.yaml": "-> real", "real": "resources: [a.yaml]\npatches: [{path: '" + web.URL + "'}]", "a.yaml": config("a")})
 			equal(t, wantValues(t, r, app(from(dir, "kustomize: {namePrefix: x-}")), "patched").Objects[0].GetName(), "x-a")
+		})
+		t.Run("a file whose lines end in CR loses no document", func(t *testing.T) {
+			wantNames(t, r, arg(folder(t, tree{"kustomization.yaml": "resources: [a.yaml]", "a.yaml": strings.ReplaceAll(config("a")+"---\n"+config("b"), "\n", "\r")})), "a b")
 		})
 		t.Run("mistakes are named", func(t *testing.T) {
 			wantRefusal(t, r, app(from("testdata/kustomize/overlay", "kustomize: {commonAnnotations: {team: b}}")), "forceCommonAnnotations")

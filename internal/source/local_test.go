@@ -58,11 +58,13 @@ func TestJsonnet(t *testing.T) {
 	dir := folder(t, tree{
 		"lib/config.libsonnet": `function(name) {apiVersion: "v1", kind: "ConfigMap", metadata: {name: name}}`,
 		"app/main.jsonnet":     `local config = import "config.libsonnet"; function(n) [config(std.extVar("app")), config("n" + (n + 1))]`,
+		"crlf.jsonnet":         "{apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: 'a'}, data: {values: |||\r\n  a\r\n|||}}",
 		"one.jsonnet":          `(import "lib/config.libsonnet")("one")`,
 	})
 	bothWays(t, func(t *testing.T, r *Renderer) {
 		wantNames(t, r, app(from(dir, `path: app, directory: {jsonnet: {libs: [lib],
 			extVars: [{name: app, value: $ARGOCD_APP_NAME}], tlas: [{name: "n", value: "1", code: true}]}}`)), "demo n2")
+		wantValues(t, r, arg(dir+"/crlf.jsonnet"), "a\n")
 		wantNames(t, r, arg(dir+"/one.jsonnet"), "one")
 		wantRefusal(t, r, app(from(dir, "path: app")), "main.jsonnet")
 	})

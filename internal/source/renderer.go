@@ -76,8 +76,6 @@ type Result struct {
 	// Revisions and Types have an entry for each source. A local source's revision is a digest of its inputs.
 	Revisions, Types []string
 	Warnings         []string
-	// UsedLookup says that the objects may depend on the cluster's.
-	UsedLookup bool
 }
 
 // Renderer renders sources and caches what it fetches. It is safe for concurrent use.

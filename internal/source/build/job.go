@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"runtime/debug"
 	"time"
 
+	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/memory"
 	"foresail.dev/foresail/internal/source/files"
 )
@@ -119,6 +121,9 @@ func (j *Job) render(host Host) (documents []Document, err error) {
 	default:
 		documents, err = j.Jsonnet.render(host)
 	}
+	if err != nil {
+		return nil, withoutContent(err)
+	}
 	var size int64
 	for _, document := range documents {
 		size += int64(len(document.Text))
@@ -126,5 +131,13 @@ func (j *Job) render(host Host) (documents []Document, err error) {
 	if size > j.OutputBytes {
 		return nil, fmt.Errorf("the output is larger than the limit of %d bytes (--max-source-size)", j.OutputBytes)
 	}
-	return documents, err
+	return documents, nil
+}
+
+var parserMessage, urlLogin = regexp.MustCompile(`(?s)(^| )yaml: .*`), regexp.MustCompile(`(https?://)[^/\s]*@`)
+
+// withoutContent takes what may be a password out of a tool's error: the text that its YAML parser quotes, and a URL's login.
+func withoutContent(err error) error {
+	message := parserMessage.ReplaceAllStringFunc(err.Error(), func(said string) string { return manifest.ExplainSyntax(said, nil, 1) })
+	return errors.New(urlLogin.ReplaceAllString(message, "$1"))
 }

@@ -27,7 +27,8 @@ func (j *Jsonnet) render(host Host) ([]Document, error) {
 	bind(j.Inputs.TLAs, vm.TLAVar, vm.TLACode)
 	output, err := vm.EvaluateFile(j.File)
 	if err != nil {
-		return nil, errors.New(strings.TrimSpace(err.Error()))
+		message, _, _ := strings.Cut(err.Error(), "\n\n") // what follows quotes the file, which may hold a Secret
+		return nil, errors.New(strings.TrimSpace(message))
 	}
 	return []Document{{File: j.File, Text: []byte(output)}}, nil
 }
@@ -70,6 +71,7 @@ func (i *importer) read(name string) (jsonnet.Contents, error) {
 	file, err := i.host(Call{Op: Read, Name: name})
 	if err == nil && strings.HasSuffix(strings.ToLower(name), "sonnet") {
 		file.Data, err = manifest.Text(file.Data)
+		file.Data = manifest.PlainLines(file.Data)
 	}
 	i.seen[name] = jsonnet.MakeContentsRaw(file.Data)
 	return i.seen[name], err
