@@ -80,3 +80,19 @@ func TestNullsAndEmptiedMapsInACustomResource(t *testing.T) {
 		app.InSync(docs, engine.Synced)
 	}
 }
+
+func TestADeploymentThatMissedItsDeadlineBeforeGetsAnother(t *testing.T) {
+	web := func(uses ...string) Doc { return Deployment("web", uses...).Merge("spec: {progressDeadlineSeconds: 8}") }
+	for name, mended := range map[string]Docs{
+		"by going back":     {web()},
+		"by its new Secret": {web("Secret/database"), Secret("database", "A=1")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			app := New(t)
+			app.Sync(Docs{web()})
+			app.Start(Sync(Docs{web("Secret/database")})).Fails("database")
+			app.Start(Sync(Docs{web("Secret/database"), ConfigMap("unrelated")})).Fails("timed out progressing", "database")
+			app.Sync(mended)
+		})
+	}
+}

@@ -53,8 +53,7 @@ func (t *task) awaitHealth(ref kube.Ref, applied *manifest.Live) error {
 
 type awaiter func(context.Context, kube.Ref, kube.Check) error
 
-// judge waits until an object is healthy. A fault ends the wait at once if it is final, after a grace period
-// if the object's operator reported it since the apply, and never if it is from before.
+// judge waits until an object is healthy, or has been at fault for longer than its patience.
 func (t *task) judge(applied *manifest.Live, await awaiter, ref kube.Ref, check func(*manifest.Live) health.Result) error {
 	ctx, giveUp := context.WithCancelCause(t.waits)
 	defer giveUp(nil)
@@ -77,11 +76,10 @@ func (t *task) judge(applied *manifest.Live, await awaiter, ref kube.Ref, check 
 			return true, nil
 		case result.Status != health.Degraded && result.Status != health.Unknown:
 			relent()
-		case failsForGood(live):
+		case t.patience(applied, live) == 0:
 			return false, t.withCause(errors.New(message))
-		case grace == nil && live.GetKind() != "HorizontalPodAutoscaler" && manifest.Hash(live.Object["status"]) != manifest.Hash(applied.Object["status"]):
-			// An autoscaler is left out: it reports faults for as long as its first metrics take.
-			grace = time.AfterFunc(cmp.Or(t.DegradedGrace, DefaultDegradedGrace), func() { giveUp(errors.New(message)) })
+		case grace == nil && t.patience(applied, live) != endless:
+			grace = time.AfterFunc(t.patience(applied, live), func() { giveUp(t.withCause(errors.New(message))) })
 		}
 		t.waiting("%s", message)
 		return false, nil
@@ -90,17 +88,6 @@ func (t *task) judge(applied *manifest.Live, await awaiter, ref kube.Ref, check 
 		return err
 	}
 	return await(ctx, ref, look)
-}
-
-// failsForGood reports whether a Degraded object of this sort never recovers by itself.
-func failsForGood(live *manifest.Live) bool {
-	switch live.Key().GroupKind() {
-	case manifest.Job, manifest.Deployment:
-		return true
-	case manifest.Pod:
-		return manifest.String(live.Object, "status", "phase") == "Failed"
-	}
-	return false
 }
 
 func (t *task) withCause(err error) error {
