@@ -21,14 +21,18 @@ type Push struct {
 	defaultBranch string
 }
 
-// payload holds the fields of all hosts' push events.
+// mostRefs is how many refs of one push are read. Polling finds the rest.
+const mostRefs = 256
+
+// payload holds the fields of all hosts' push events. Its lists are arrays, which drop further items:
+// as slices, they could take a hundred times the size of their text.
 type payload struct {
 	Ref                 string
 	Repository, Project repository
 	// Changes is Bitbucket Server's, and Push Bitbucket Cloud's.
 	Changes json.RawMessage
 	Push    struct {
-		Changes []struct{ New struct{ Type, Name string } }
+		Changes [mostRefs]struct{ New struct{ Type, Name string } }
 	}
 }
 
@@ -40,7 +44,7 @@ type repository struct {
 	DefaultBranch string `json:"default_branch"`
 	Links         struct {
 		HTML  link
-		Clone []link
+		Clone [4]link
 	}
 }
 
@@ -56,10 +60,13 @@ func parse(body []byte) (Push, error) {
 	if json.Unmarshal(body, &p) != nil {
 		return Push{}, errors.New("the payload is not the JSON of a push")
 	}
-	push := Push{refs: p.refs(), defaultBranch: cmp.Or(p.Repository.DefaultBranch, p.Project.DefaultBranch)}
+	push := Push{refs: p.refs()}
+	if branch := cmp.Or(p.Repository.DefaultBranch, p.Project.DefaultBranch); plausible(branch) {
+		push.defaultBranch = branch
+	}
 	for _, r := range []repository{p.Repository, p.Project} {
-		for _, l := range append(r.Links.Clone, r.Links.HTML, link{r.HTMLURL}, link{r.SSHURL}, link{r.WebURL}, link{r.GitSSHURL}) {
-			if l.Href != "" && len(push.refs) > 0 {
+		for _, l := range append(r.Links.Clone[:], r.Links.HTML, link{r.HTMLURL}, link{r.SSHURL}, link{r.WebURL}, link{r.GitSSHURL}) {
+			if plausible(l.Href) && len(push.refs) > 0 {
 				push.repos = append(push.repos, identity(l.Href))
 			}
 		}
@@ -69,7 +76,7 @@ func parse(body []byte) (Push, error) {
 
 func (p payload) refs() []string {
 	refs := []string{p.Ref}
-	var changes []struct{ Ref struct{ ID string } }
+	var changes [mostRefs]struct{ Ref struct{ ID string } }
 	_ = json.Unmarshal(p.Changes, &changes) // other events use the name for other things
 	for _, change := range changes {
 		refs = append(refs, change.Ref.ID)
@@ -80,8 +87,11 @@ func (p payload) refs() []string {
 		}
 		refs = append(refs, change.New.Name)
 	}
-	return slices.DeleteFunc(refs, func(ref string) bool { return ref == "" })
+	return slices.DeleteFunc(refs, func(ref string) bool { return !plausible(ref) })
 }
+
+// plausible keeps a push that waits in the queue small.
+func plausible(name string) bool { return name != "" && len(name) <= 1024 }
 
 // identity is a repository's host and path, which are the same over HTTPS and SSH.
 func identity(address string) string {

@@ -7,14 +7,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
 )
-
-// maxBytes is GitHub's own limit.
-const maxBytes = 25 << 20
 
 // NoMatch is a secret that no request knows, for one that is set but cannot be read.
 var NoMatch = rand.Text()
@@ -38,8 +34,8 @@ var providers = []provider{
 	{"X-Gitea-Event", "webhook.gitea.secret", signed("X-Gitea-Signature")},
 	{"X-Gogs-Event", "webhook.gogs.secret", signed("X-Gogs-Signature")},
 	{"X-GitHub-Event", "webhook.github.secret", signed("X-Hub-Signature-256")},
-	{"X-Gitlab-Event", "webhook.gitlab.secret", quoted("X-Gitlab-Token")},
-	{"X-Hook-UUID", "webhook.bitbucket.uuid", quoted("X-Hook-UUID")},
+	{"X-Gitlab-Event", "webhook.gitlab.secret", hasToken},
+	{"X-Hook-UUID", "webhook.bitbucket.uuid", hasUUID},
 	{"X-Event-Key", "webhook.bitbucketserver.secret", signed("X-Hub-Signature")},
 }
 
@@ -52,10 +48,13 @@ func signed(header string) func(*http.Request, []byte, string) bool {
 	}
 }
 
-func quoted(header string) func(*http.Request, []byte, string) bool {
-	return func(r *http.Request, _ []byte, secret string) bool {
-		return hmac.Equal([]byte(r.Header.Get(header)), []byte(secret))
-	}
+func hasToken(r *http.Request, _ []byte, secret string) bool {
+	return hmac.Equal([]byte(r.Header.Get("X-Gitlab-Token")), []byte(secret))
+}
+
+// hasUUID leaves out the braces in which Bitbucket shows a UUID.
+func hasUUID(r *http.Request, _ []byte, uuid string) bool {
+	return hmac.Equal([]byte(strings.Trim(r.Header.Get("X-Hook-UUID"), "{}")), []byte(strings.Trim(uuid, "{}")))
 }
 
 func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -64,23 +63,28 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "a webhook is a POST", http.StatusMethodNotAllowed)
 		return
 	}
-	push, err := h.read(w, r)
+	w.Header().Set("Connection", "close") // or else a refusal would wait for the rest of the body
+	push, err := h.read(r)
+	if err == nil && len(push.repos) > 0 && !h.Pushed(push) {
+		err = errBusy
+	}
 	switch {
+	case errors.Is(err, errBusy):
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 	case err != nil:
 		http.Error(w, err.Error(), http.StatusBadRequest)
-	case len(push.repos) > 0 && !h.Pushed(push):
-		http.Error(w, "too many webhooks are waiting", http.StatusServiceUnavailable)
 	}
 }
 
-func (h Handler) read(w http.ResponseWriter, r *http.Request) (Push, error) {
+func (h Handler) read(r *http.Request) (Push, error) {
 	sent := func(p provider) bool { return r.Header.Get(p.header) != "" }
 	if !slices.ContainsFunc(providers, sent) {
 		return Push{}, errors.New("the sender is not GitHub, GitLab, Bitbucket, Gitea or Gogs")
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBytes))
+	body, release, err := readBody(r)
+	defer release()
 	if err != nil {
-		return Push{}, errors.New("the payload is cut short, or larger than 25 MiB")
+		return Push{}, err
 	}
 	// Once any secret is set, leaving out a signature or posing as another host gets nobody in.
 	secured := func(p provider) bool { return h.Secret(p.secretKey) != "" }

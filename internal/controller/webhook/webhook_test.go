@@ -4,11 +4,14 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"runtime"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"foresail.dev/foresail/internal/argo"
 )
@@ -106,5 +109,63 @@ func TestWhatAPushMoves(t *testing.T) {
 		if err != nil || push.Moves(argo.Source{RepoURL: "https://git.example.com/org/" + c.repo, TargetRevision: c.target}) != c.moves {
 			t.Errorf("%+v: %v", c, err)
 		}
+	}
+}
+
+// Bitbucket shows a hook's UUID in braces, and sends it without.
+func TestBitbucketsUUIDMayHaveBraces(t *testing.T) {
+	for uuid, want := range map[string]int{"{5e5a-3e}": http.StatusOK, "{5e5a-3f}": http.StatusBadRequest} {
+		if code, _ := send(http.MethodPost, "{}", map[string]string{"webhook.bitbucket.uuid": uuid}, "X-Hook-UUID", "5e5a-3e"); code != want {
+			t.Errorf("%s: got %d, not %d", uuid, code, want)
+		}
+	}
+}
+
+func TestLongListsCostNoMoreThanTheirText(t *testing.T) {
+	items := strings.Repeat("{},", 1<<20) + "{}"
+	for _, shape := range []string{`{"push": {"changes": [%s]}}`, `{"changes": [%s]}`, `{"repository": {"links": {"clone": [%s]}}}`} {
+		body := fmt.Appendf(nil, shape, items)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := parse(body)
+		runtime.ReadMemStats(&after)
+		if spent := after.TotalAlloc - before.TotalAlloc; err != nil || spent > 2*uint64(len(body)) {
+			t.Errorf("%s: %d bytes for a body of %d: %v", shape, spent, len(body), err)
+		}
+	}
+}
+
+// post sends a push of GitHub's, with the length that it declares, or -1.
+func post(body io.Reader, length int64) *httptest.ResponseRecorder {
+	request, response := httptest.NewRequest(http.MethodPost, "/api/webhook", body), httptest.NewRecorder()
+	request.ContentLength = length
+	request.Header.Set("X-GitHub-Event", "push")
+	Handler{Secret: func(string) string { return "" }, Pushed: func(Push) bool { return true }}.ServeHTTP(response, request)
+	return response
+}
+
+func TestALargeBodyIsRefusedWhetherOrNotItIsDeclared(t *testing.T) {
+	for length, body := range map[int64]io.Reader{maxBytes + 1: iotest.ErrReader(io.ErrNoProgress), -1: strings.NewReader(strings.Repeat(" ", maxBytes+1))} {
+		if answer := post(body, length).Body.String(); answer != "the payload is larger than 25 MiB\n" {
+			t.Errorf("with the length %d: %s", length, answer)
+		}
+	}
+}
+
+func TestBodiesShareOneBoundOnMemory(t *testing.T) {
+	large := github + strings.Repeat(" ", maxBytes-len(github))
+	slow, sender := io.Pipe()
+	first := make(chan int)
+	go func() { first <- post(slow, -1).Code }()
+	_, _ = io.WriteString(sender, large) // it returns once all is read
+	if code := post(strings.NewReader(large), -1).Code; code != http.StatusServiceUnavailable {
+		t.Errorf("a second large body gave %d", code)
+	}
+	if code := post(strings.NewReader(github), -1).Code; code != http.StatusOK {
+		t.Errorf("a small body gave %d", code)
+	}
+	_ = sender.Close()
+	if code, next := <-first, post(strings.NewReader(large), -1).Code; code != http.StatusOK || next != http.StatusOK {
+		t.Errorf("the first large body gave %d, and one after it %d", code, next)
 	}
 }
