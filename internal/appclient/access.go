@@ -34,7 +34,7 @@ func (a *Managed) MayReadLog(ctx context.Context, hook state.HookRun) (bool, err
 		return true, nil
 	}
 	allowed, err := a.client.User.CanSubresource(ctx, "get", a.ref, "log")
-	if allowed || err != nil || remoteCluster(a.object.Spec.Destination) != "" {
+	if allowed || err != nil || RemoteCluster(a.object.Spec.Destination) != "" {
 		return allowed, err
 	}
 	return a.client.User.CanSubresource(ctx, "get", kube.Pods.At(hook.Namespace, ""), "log")

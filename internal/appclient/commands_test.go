@@ -195,3 +195,24 @@ func TestRollbackUnderAutoSyncWhileTheSourceIsBroken(t *testing.T) {
 	wantVersion(t, l, "1")
 	l.Start("status", "shop").Exits(0, "ComparisonError")
 }
+
+func TestARefusedDeletionLeavesTheApplicationAsItWas(t *testing.T) {
+	t.Parallel()
+	l := apptest.NewApplication(t, apptest.Shop("1", nil, nil))
+	_, operator := l.Account("operator", "[{apiGroups: [argoproj.io], resources: [applications], verbs: [get, list, watch, patch]}]")
+	before := l.Field("metadata", "resourceVersion")
+	output := l.Start("delete", "shop", "--yes", "--kubeconfig", operator).Exits(1)
+	if app := l.Get(t, applicationVersion, "Application", l.Home, "shop"); app.GetResourceVersion() != before || !strings.Contains(output, "forbidden") {
+		t.Errorf("it has the finalizers %v and the annotations %v after: %s", app.GetFinalizers(), app.GetAnnotations(), output)
+	}
+}
+
+func TestTerminateTellsOfAFailureThatGotThereFirst(t *testing.T) {
+	t.Parallel()
+	l := apptest.NewApplication(t, apptest.Shop("1", nil, nil))
+	l.Patch(t, applicationVersion, "Application", l.Home, "shop", `{status: {operationState: {phase: Running, operation: {sync: {}}, startedAt: "2026-01-01T00:00:00Z"}}}`)
+	terminate := l.Start("terminate", "shop")
+	l.Await("Terminating", "status", "operationState", "phase")
+	l.Patch(t, applicationVersion, "Application", l.Home, "shop", "{status: {operationState: {phase: Failed, message: a hook failed}}}")
+	terminate.Exits(0, "the sync ended as Failed")
+}

@@ -38,14 +38,13 @@ func (a Direct) State(ctx context.Context) (*store.Store, *state.State, error) {
 	return a.Store, st, err
 }
 
-// Summary leaves sync state and health to Status. An operation whose process is gone shows as interrupted.
+// Summary leaves sync state and health to Status.
 func (a Direct) Summary(ctx context.Context) (Summary, error) {
 	st, err := a.App.State(ctx)
 	if err != nil {
 		return Summary{}, err
 	}
-	summary := summarizeState(a.Owner.Namespace, st)
-	return summary, summary.checkHolder(ctx, a.Store)
+	return summarizeState(ctx, a.Store, st), nil
 }
 
 // Status implements App.

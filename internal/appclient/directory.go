@@ -17,7 +17,6 @@ import (
 	"foresail.dev/foresail/internal/health"
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
-	"foresail.dev/foresail/internal/state"
 	"foresail.dev/foresail/internal/store"
 )
 
@@ -192,21 +191,24 @@ func (d *Directory) compare(ctx context.Context, key manifest.Key) {
 		return
 	}
 	kept, st, err := store.Open(ctx, d.client.User, head)
-	if err != nil || !ofCommandLine(key.Namespace, st) {
+	if err != nil {
+		d.heads.AddAfter(key, recheck) // a part of it may have been out of reach
 		return
 	}
-	app := &engine.App{Name: st.Name, Owner: engine.CommandLineOwner(st.Name, key.Namespace), Client: d.client.User, Cache: d.objects, Store: kept, Health: d.client.Health}
+	if !ofCommandLine(key.Namespace, st) {
+		return
+	}
+	app := &engine.App{Name: st.Name, Owner: engine.CommandLineOwner(st.Name, key.Namespace), Client: d.client.User, Cache: d.objects, Store: kept, Health: d.client.Health, Recall: true}
 	d.mu.Lock()
 	d.byLabel[app.Owner.Label()] = key
 	d.mu.Unlock()
-	summary := summarizeState(key.Namespace, st)
+	summary := summarizeState(ctx, kept, st)
 	summary.Sync, summary.Health = argo.Unknown, health.Unknown
 	comparison, err := app.Status(ctx, false)
 	if err == nil {
 		summary.Sync, summary.Health = comparison.Status, comparison.Health
 	}
-	_ = summary.checkHolder(ctx, kept) // if the Lease cannot be read, the operation counts as running
-	if err != nil && !apierrors.IsForbidden(err) || summary.Operation != nil && summary.Operation.Outcome == state.Running {
+	if err != nil && !apierrors.IsForbidden(err) || summary.Running() {
 		d.heads.AddAfter(key, recheck)
 	}
 	d.mu.Lock()

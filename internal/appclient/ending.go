@@ -1,8 +1,10 @@
 package appclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -43,8 +45,8 @@ func (a *Managed) Terminate(ctx context.Context, o engine.Options) (*event.Resul
 	if f.ended == nil && !errors.Is(err, errReplaced) {
 		return nil, f.explain(err)
 	}
-	if f.result.Outcome = state.Terminated; err == nil {
-		f.result.Outcome = state.Succeeded // it got there first
+	if f.result.Outcome = state.Terminated; f.ended != nil {
+		f.result.Outcome = outcomeOf(f.ended) // it may have got there first
 	}
 	f.progress.Tally(&f.result)
 	return &f.result, nil
@@ -57,6 +59,10 @@ func (a *Managed) Delete(ctx context.Context, o engine.DeleteOptions) (*event.Re
 	}
 	if o.NoHooks && !o.Orphan {
 		return refuse(state.Delete, o.Options, errors.New("an Application's delete hooks can be left out only with --orphan"))
+	}
+	// Finalizers that were changed for a deletion that is then refused would decide what the next one takes with it.
+	if allowed, err := a.client.User.Can(ctx, "delete", a.ref); !allowed {
+		return refuse(state.Delete, o.Options, cmp.Or(err, fmt.Errorf("forbidden: you may not delete the Application %s in the namespace %s", a.ref.Name, a.ref.Namespace)))
 	}
 	f := a.follow(ctx, state.Delete, o.Options)
 	f.ignoreEarlier()

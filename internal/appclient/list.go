@@ -24,11 +24,11 @@ func (c *Client) List(ctx context.Context, namespace string) (apps []Summary, wa
 	}
 	releases := map[string]int{}
 	for _, head := range heads {
-		switch _, st, err := store.Open(ctx, c.User, head); {
+		switch kept, st, err := store.Open(ctx, c.User, head); {
 		case err != nil:
 			warnings = append(warnings, err.Error())
 		case ofCommandLine(head.GetNamespace(), st):
-			apps = append(apps, summarizeState(head.GetNamespace(), st))
+			apps = append(apps, summarizeState(ctx, kept, st))
 		default:
 			releases[st.Instance] = st.Releases
 		}

@@ -121,9 +121,7 @@ func (f *follower) relayState() {
 	})
 	held := f.resume
 	f.resume = func() {}
-	if slices.ContainsFunc(saved.Steps, func(s event.StepProgress) bool {
-		return s.HookRuns()
-	}) {
+	if slices.ContainsFunc(saved.Steps, func(s event.StepProgress) bool { return s.HookRuns() }) {
 		f.resume = f.budget.Hold()
 	}
 	held()

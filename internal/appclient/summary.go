@@ -30,11 +30,6 @@ type Operation struct {
 	DryRun   bool          `json:"dryRun,omitempty"`
 }
 
-// Describe returns what is shown of a journalled operation.
-func Describe(op *state.Operation) Operation {
-	return Operation{op.ID, op.Kind, op.Release, op.Outcome, op.Message, op.Source, op.Revision, op.By, op.StartedAt, op.FinishedAt, false}
-}
-
 // Summary is an app's row in a list.
 type Summary struct {
 	ID
@@ -56,36 +51,42 @@ type Summary struct {
 	Operation *Operation `json:"operation,omitempty"`
 }
 
+// Running reports whether an operation is under way.
+func (s Summary) Running() bool { return s.Operation != nil && s.Operation.Outcome == state.Running }
+
+// Describe returns what is shown of one of the app's journalled operations.
+func (s Summary) Describe(op *state.Operation) Operation {
+	if s.Operation != nil && s.Operation.ID == op.ID {
+		return *s.Operation // it knows whether the process is still there
+	}
+	return Operation{op.ID, op.Kind, op.Release, op.Outcome, op.Message, op.Source, op.Revision, op.By, op.StartedAt, op.FinishedAt, false}
+}
+
 // Compare orders summaries by namespace and name.
 func (s Summary) Compare(o Summary) int {
 	return cmp.Or(strings.Compare(s.Namespace, o.Namespace), strings.Compare(s.Name, o.Name), strings.Compare(string(s.Kind), string(o.Kind)))
 }
 
-func summarizeState(namespace string, st *state.State) Summary {
+// summarizeState leaves out sync state and health. An operation whose process is gone shows as interrupted.
+func summarizeState(ctx context.Context, kept *store.Store, st *state.State) Summary {
 	asked := engine.LastAsked(st)
-	s := Summary{ID: ID{CommandLine, namespace, st.Name}, Release: st.Releases, Target: st.Namespace, Source: asked.Source, Revision: asked.Revision}
+	s := Summary{ID: ID{CommandLine, kept.Namespace(), st.Name}, Release: st.Releases, Target: st.Namespace, Source: asked.Source, Revision: asked.Revision}
 	if all := st.Operations(); len(all) > 0 {
-		s.Operation = new(Describe(all[0]))
+		s.Operation = new(s.Describe(all[0]))
+	}
+	if s.Running() {
+		if holder, err := kept.Holder(ctx); err == nil && holder == "" { // if the Lease cannot be read, it counts as running
+			s.Operation.Outcome, s.Operation.Message = state.Interrupted, "its process is gone; run it again to resume, or terminate it"
+		}
 	}
 	return s
-}
-
-func (s *Summary) checkHolder(ctx context.Context, kept *store.Store) error {
-	if s.Operation == nil || s.Operation.Outcome != state.Running {
-		return nil
-	}
-	holder, err := kept.Holder(ctx)
-	if err == nil && holder == "" {
-		s.Operation.Outcome, s.Operation.Message = state.Interrupted, "its process is gone; run it again to resume, or terminate it"
-	}
-	return err
 }
 
 func summarizeApplication(app *argo.Application) Summary {
 	spec, status := app.Spec, app.Status
 	s := Summary{
 		ID: ID{Application, app.Namespace, app.Name}, Sync: engine.SyncStatus(status.Sync.Status), Health: health.Status(status.Health.Status),
-		Target: spec.Destination.Namespace, Cluster: remoteCluster(spec.Destination), Project: cmp.Or(spec.Project, "default"),
+		Target: spec.Destination.Namespace, Cluster: RemoteCluster(spec.Destination), Project: cmp.Or(spec.Project, "default"),
 		Source: describeSources(spec.AllSources()), Revision: revisionOf(status.Sync.Revision, status.Sync.Revisions), Pending: pendingOf(app),
 		AutoSync: spec.Automation() != nil,
 	}
@@ -153,7 +154,8 @@ func running(app *argo.Application) bool { return app.Status.OperationState.Runn
 
 func revisionOf(one string, many []string) string { return cmp.Or(strings.Join(many, ","), one) }
 
-func remoteCluster(to argo.Destination) string {
+// RemoteCluster names a destination's cluster, unless it is the one that holds the Application.
+func RemoteCluster(to argo.Destination) string {
 	if name := cmp.Or(to.Name, to.Server); name != "in-cluster" && strings.TrimSuffix(name, "/") != "https://kubernetes.default.svc" {
 		return name
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,9 +12,11 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"foresail.dev/foresail/internal/engine"
 	"foresail.dev/foresail/internal/report"
 )
 
@@ -28,6 +31,8 @@ type console struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	output         string
+	// isolate renders in a child, which only the real binary can start.
+	isolate bool
 }
 
 func (c *console) checkOutput(command *cobra.Command, _ []string) error {
@@ -54,7 +59,24 @@ func (c *console) printError(err error) {
 	if c.output == formatJSON {
 		_ = json.NewEncoder(c.stdout).Encode(map[string]string{"error": err.Error()})
 	}
-	fmt.Fprintln(c.stderr, "error:", report.Safe(strings.ReplaceAll(err.Error(), "\n", "\n  ")))
+	fmt.Fprintln(c.stderr, "error:", report.Safe(strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n  ")))
+	c.hint(err)
+}
+
+// hint follows an error whose usual cause is a missing -n.
+func (c *console) hint(err error) {
+	if errors.Is(err, engine.ErrNoApp) {
+		fmt.Fprintln(c.stderr, "foresail list -A shows each app with the namespace that -n takes")
+	}
+}
+
+// outputOf finds -o in a command line that could not be parsed as far as that.
+func outputOf(args []string) string {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags, flags.Usage = true, func() {}
+	output := flags.StringP("output", "o", formatText, "")
+	_ = flags.Parse(args) // the error is the one that is being reported
+	return *output
 }
 
 func (c *console) warn(warnings []string) {

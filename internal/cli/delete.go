@@ -31,7 +31,7 @@ An Application is deleted too, once the controller has deleted its objects.`,
 				return err
 			}
 			if !yes {
-				if err := c.confirmDeletion(command.Context(), &cluster, app.ID()); err != nil {
+				if err := c.confirmDeletion(command.Context(), &cluster, app.ID(), o.Orphan); err != nil {
 					return err
 				}
 			}
@@ -53,16 +53,19 @@ An Application is deleted too, once the controller has deleted its objects.`,
 	return command
 }
 
-func (c *console) confirmDeletion(ctx context.Context, cluster *clusterFlags, id appclient.ID) error {
+func (c *console) confirmDeletion(ctx context.Context, cluster *clusterFlags, id appclient.ID, orphan bool) error {
 	config, err := cluster.config()
 	if err != nil {
 		return err
 	}
-	what := "app"
+	what, objects := "app", "with its objects"
 	if id.Kind == appclient.Application {
 		what = "Application"
 	}
-	return c.ask(ctx, fmt.Sprintf("Delete the %s %s in the namespace %s of %s?", what, id.Name, id.Namespace, config.Host))
+	if orphan {
+		objects = "but leave its objects"
+	}
+	return c.ask(ctx, fmt.Sprintf("Delete the %s %s in the namespace %s of %s, %s?", what, id.Name, id.Namespace, config.Host, objects))
 }
 
 // ask returns an error unless the user says yes.

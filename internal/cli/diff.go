@@ -34,7 +34,7 @@ Secrets' values are masked. It exits 0 if nothing would change, 1 if something w
 				return err
 			}
 			c.warn(slices.Concat(comparison.Warnings, comparison.Shared))
-			comparison.Resources = slices.DeleteFunc(comparison.Resources, func(item engine.Compared) bool { return item.Change == "" && item.Diff == "" })
+			comparison.Resources = slices.DeleteFunc(comparison.Resources, func(item engine.Compared) bool { return !item.Differs() })
 			if c.output == formatJSON {
 				err = c.print(comparison, nil)
 			} else {

@@ -27,15 +27,19 @@ func (c *console) historyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.printHistory(st)
+			summary, err := app.Summary(command.Context())
+			if err != nil {
+				return err
+			}
+			return c.printHistory(summary, st)
 		},
 	})
 }
 
-func (c *console) printHistory(st *state.State) error {
+func (c *console) printHistory(app appclient.Summary, st *state.State) error {
 	views := []appclient.Operation{}
 	for _, op := range slices.Backward(st.Operations()) {
-		views = append(views, appclient.Describe(op))
+		views = append(views, app.Describe(op))
 	}
 	return c.print(views, func(w io.Writer) {
 		fmt.Fprintln(w, "RELEASE\tOPERATION\tKIND\tOUTCOME\tREVISION\tSTARTED\tTOOK\tBY\tMESSAGE")

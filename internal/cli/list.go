@@ -47,6 +47,9 @@ func (c *console) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if len(apps) == 0 && !everywhere && c.output == formatText {
+				fmt.Fprintf(c.stderr, "there are no apps in the namespace %s; -A lists those of all\n", namespace)
+			}
 			return c.print(apps, func(w io.Writer) { writeApps(w, apps) })
 		},
 	}

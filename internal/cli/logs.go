@@ -99,6 +99,9 @@ func (c *console) printLogs(ctx context.Context, app appclient.App, query logsQu
 			fmt.Fprintf(w, ", exit code %d", *view.ExitCode)
 		}
 		fmt.Fprintln(w)
+		if view.Message != "" && view.Outcome != state.Succeeded {
+			fmt.Fprintln(w, "cause:", view.Message)
+		}
 		for _, text := range view.Events {
 			fmt.Fprintln(w, "event:", text)
 		}

@@ -3,6 +3,9 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,6 +42,10 @@ func (f *operationFlags) options(command *cobra.Command) engine.Options {
 
 // operate runs an operation, shows its progress, and ends with its summary.
 func (c *console) operate(command *cobra.Command, app appclient.ID, f *operationFlags, run func(engine.Options) (*event.Result, error)) error {
+	// While SIGPIPE is caught, a reader that leaves, as head does, costs the output and not the operation.
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipes)
 	reporter, o := c.reporter(), f.options(command)
 	o.Events = reporter.Event
 	result, err := run(o)
@@ -50,6 +57,7 @@ func (c *console) operate(command *cobra.Command, app appclient.ID, f *operation
 		return nil
 	}
 	fmt.Fprint(c.stderr, report.Summary(app.Name, result))
+	c.hint(err)
 	if result.Outcome == state.Interrupted && result.Operation != "" && app.Kind == appclient.CommandLine {
 		fmt.Fprintf(c.stderr, "Running hooks were left alone. Run the same command to resume, or end it with: foresail terminate %s -n %s\n", app.Name, app.Namespace)
 	}

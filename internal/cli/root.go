@@ -28,16 +28,19 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
-	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	return (&console{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, isolate: true}).run(ctx, os.Args[1:])
 }
 
 // Run runs one command line and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	c := &console{stdin: stdin, stdout: stdout, stderr: stderr}
+	return (&console{stdin: stdin, stdout: stdout, stderr: stderr}).run(ctx, args)
+}
+
+func (c *console) run(ctx context.Context, args []string) int {
 	root := c.root()
 	root.SetArgs(args)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
+	root.SetOut(c.stdout)
+	root.SetErr(c.stderr)
 	command, err := root.ExecuteContextC(ctx)
 	var code exitCode
 	switch {
@@ -46,7 +49,13 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case errors.As(err, &code):
 		return int(code)
 	}
-	if c.printError(err); command.Annotations[verdictCommand] != "" {
+	if !command.Flags().Changed("output") {
+		c.output = outputOf(args)
+	}
+	switch c.printError(err); {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case command.Annotations[verdictCommand] != "":
 		return 2
 	}
 	return 1

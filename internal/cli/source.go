@@ -9,14 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"foresail.dev/foresail/internal/appclient"
 	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/diff"
 	"foresail.dev/foresail/internal/engine"
 	"foresail.dev/foresail/internal/plan"
 	"foresail.dev/foresail/internal/source"
 )
-
-const patchesAnnotation = "foresail.dev/patches"
 
 const sourceHelp = `
 SOURCE is a file, a folder, a chart, a kustomization, a Git URL, a Helm repository (with --chart),
@@ -74,7 +73,7 @@ type input struct {
 }
 
 func (c *console) readInput(command *cobra.Command, f *sourceFlags, args []string) (*input, error) {
-	in := &input{request: f.request, renderer: source.New(source.Options{AllowLocal: true, Limits: f.limits, Stdin: c.stdin})}
+	in := &input{request: f.request, renderer: source.New(source.Options{AllowLocal: true, Limits: f.limits, Stdin: c.stdin, Isolate: c.isolate})}
 	var err error
 	switch {
 	case f.application != "" && len(args) == 2:
@@ -98,7 +97,7 @@ func (c *console) readInput(command *cobra.Command, f *sourceFlags, args []strin
 	}
 	in.request.App, in.request.Namespace, in.request.Project = in.name, in.namespace, cmp.Or(in.application.Spec.Project, "default")
 	in.syncOptions = append(in.syncOptions, f.syncOptions...)
-	return in, errors.Join(engine.CheckName(in.name), f.readExtras(in))
+	return in, errors.Join(engine.CheckName(in.name), c.readExtras(f, in))
 }
 
 func (c *console) readApplication(f *sourceFlags, in *input) error {
@@ -122,13 +121,14 @@ func (c *console) readApplication(f *sourceFlags, in *input) error {
 	if policy := application.Spec.SyncPolicy; policy != nil {
 		in.syncOptions = slices.Clone(policy.SyncOptions)
 	}
-	if patches := application.Annotations[patchesAnnotation]; patches != "" {
-		in.request.Patches, err = source.ParsePatches(f.application+": "+patchesAnnotation, []byte(patches))
+	if patches := application.Annotations[argo.PatchesAnnotation]; patches != "" {
+		in.request.Patches, err = source.ParsePatches(f.application+": "+argo.PatchesAnnotation, []byte(patches))
 	}
 	return err
 }
 
-func (f *sourceFlags) readExtras(in *input) error {
+// readExtras warns of a file that holds nothing, as a failed export leaves one.
+func (c *console) readExtras(f *sourceFlags, in *input) error {
 	for _, file := range f.patches {
 		data, err := in.renderer.ReadFile(file)
 		if err != nil {
@@ -138,7 +138,9 @@ func (f *sourceFlags) readExtras(in *input) error {
 		if err != nil {
 			return err
 		}
-		in.request.Patches = append(in.request.Patches, patches...)
+		if in.request.Patches = append(in.request.Patches, patches...); len(patches) == 0 {
+			c.warn([]string{file + " holds no patches"})
+		}
 	}
 	if f.references == "" {
 		return nil
@@ -146,6 +148,9 @@ func (f *sourceFlags) readExtras(in *input) error {
 	data, err := in.renderer.ReadFile(f.references)
 	if err == nil {
 		in.rules, err = plan.ParseRules(f.references, data)
+	}
+	if err == nil && len(in.rules) == 0 {
+		c.warn([]string{f.references + " holds no reference rules"})
 	}
 	return err
 }
@@ -168,8 +173,7 @@ func (in *input) connect(ctx context.Context, f *sourceFlags) (*engine.App, engi
 		return nil, nil, fmt.Errorf("%s: %w", f.application, err)
 	}
 	// The kubeconfig decides where a command goes. Sending an app meant for another cluster there unasked would be a bad surprise.
-	if to := cmp.Or(spec.Destination.Name, spec.Destination.Server); !slices.Contains([]string{"", "in-cluster", "https://kubernetes.default.svc", app.Client.Host()}, to) &&
-		f.overrides.CurrentContext+f.kubeconfig == "" {
+	if to := appclient.RemoteCluster(spec.Destination); to != "" && to != app.Client.Host() && f.overrides.CurrentContext+f.kubeconfig == "" {
 		return nil, nil, fmt.Errorf("%s: its destination is the cluster %s; choose that cluster with --context or --kubeconfig", f.application, to)
 	}
 	if app.Rules, app.LastWins = in.rules, f.application != ""; spec.RevisionHistoryLimit != nil {

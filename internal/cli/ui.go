@@ -98,7 +98,7 @@ func (c *console) serveUI(ctx context.Context, f *uiFlags) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	server := &http.Server{Handler: ui, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{Handler: ui, ReadTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	link := ui.Link(listener.Addr())
 	if err := c.print(map[string]string{"url": link}, func(w io.Writer) { fmt.Fprintf(w, "The UI is at %s\nCtrl-C stops it.\n", link) }); err != nil {

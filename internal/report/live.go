@@ -20,7 +20,7 @@ var (
 	Bad   = lipgloss.NewStyle().Foreground(lipgloss.Red)
 	Note  = lipgloss.NewStyle().Foreground(lipgloss.Yellow)
 	Busy  = lipgloss.NewStyle().Foreground(lipgloss.Cyan)
-	Faint = lipgloss.NewStyle().Faint(true)
+	faint = lipgloss.NewStyle().Faint(true)
 	Bold  = lipgloss.NewStyle().Bold(true)
 )
 
@@ -35,9 +35,8 @@ var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 // Live returns a reporter for a terminal: finished steps and logs scroll by, and below them stands what is going on.
 // It leaves the keyboard alone, so Ctrl-C stays a signal.
 func Live(terminal io.Writer) Reporter {
-	r := &live{started: time.Now(), done: make(chan struct{}), width: 80, height: 24}
+	r := &live{terminal: terminal, started: time.Now(), done: make(chan struct{}), width: 80, height: 24}
 	r.program = tea.NewProgram(r, tea.WithOutput(terminal), tea.WithInput(nil), tea.WithoutSignalHandler())
-	r.terminal = terminal
 	go func() {
 		defer close(r.done)
 		_, _ = r.program.Run() // without a display, Close still prints the record
@@ -74,7 +73,7 @@ func (r *live) Event(e event.Event, p *event.Progress) {
 	case e.Type == event.Warning:
 		text = Note.Render("! " + text)
 	case e.Type == event.Logged:
-		text = Faint.Render("  " + text)
+		text = faint.Render("  " + text)
 	case e.Status == event.Failed:
 		text = Bad.Render("✗ ") + text
 	case e.Status == event.Done:
@@ -130,17 +129,17 @@ func (r *live) draw() string {
 		return spin + " preparing"
 	}
 	filled := barWidth * done / total
-	rows := []string{fmt.Sprintf("%s%s %s  %s", Good.Render(strings.Repeat("━", filled)), Faint.Render(strings.Repeat("━", barWidth-filled)),
-		Bold.Render(fmt.Sprintf("%d of %d done", done, total)), Faint.Render(elapsed.Truncate(time.Second).String()))}
+	rows := []string{fmt.Sprintf("%s%s %s  %s", Good.Render(strings.Repeat("━", filled)), faint.Render(strings.Repeat("━", barWidth-filled)),
+		Bold.Render(fmt.Sprintf("%d of %d done", done, total)), faint.Render(elapsed.Truncate(time.Second).String()))}
 	active, pending, more := Activity(&r.progress, max(1, min(liveRows, r.height-4)))
 	for _, text := range active {
 		rows = append(rows, spin+" "+text)
 	}
 	for _, text := range pending {
-		rows = append(rows, Faint.Render("· "+text))
+		rows = append(rows, faint.Render("· "+text))
 	}
 	if more > 0 {
-		rows = append(rows, Faint.Render(fmt.Sprintf("  and %d more", more)))
+		rows = append(rows, faint.Render(fmt.Sprintf("  and %d more", more)))
 	}
 	for i := range rows {
 		rows[i] = ansi.Truncate(rows[i], r.width-1, "…")

@@ -3,18 +3,21 @@ package report
 
 import (
 	"io"
+	"regexp"
 	"strings"
 	"unicode"
 )
 
-// Safe replaces the characters with which text from a manifest or a log could steer a terminal.
+var colours = regexp.MustCompile("\x1b\\[[0-9;]*m")
+
+// Safe replaces the characters with which text from a manifest or a log could steer a terminal. It drops colours, which many logs have.
 func Safe(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, text)
+	}, colours.ReplaceAllString(text, ""))
 }
 
 // SafeWriter passes all text through Safe.

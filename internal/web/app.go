@@ -178,10 +178,7 @@ func (p *appPage) addStatus(ctx context.Context, view *appView, parts map[string
 func (v *appView) addHistory(st *state.State) {
 	v.Release = st.Releases
 	for _, op := range st.Operations() {
-		view := operationView{Operation: appclient.Describe(op), Selection: op.Selection, Retries: op.Retries}
-		if v.Operation != nil && v.Operation.ID == op.ID {
-			view.Operation = *v.Operation // it knows whether the process is still there
-		}
+		view := operationView{Operation: v.Describe(op), Selection: op.Selection, Retries: op.Retries}
 		for _, hook := range op.Hooks {
 			view.Hooks = append(view.Hooks, hookView{hook.Step, hook.String(), hook.Phase, hook.Outcome, hook.ExitCode, hook.Log != ""})
 		}

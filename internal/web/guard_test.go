@@ -2,9 +2,13 @@ package web_test
 
 import (
 	"bufio"
+	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"foresail.dev/foresail/internal/appclient/apptest"
 )
@@ -82,4 +86,23 @@ func TestUnsafeFlagsAreRefused(t *testing.T) {
 	l.Start("ui", "--listen", "127.0.0.1:0", "--url", "http://foresail.example.com").Exits(1, "must start with https://")
 	l.Start("ui", "--listen", "127.0.0.1:0", "--url", "https://example.com/foresail").Exits(1, "a scheme and a host alone")
 	l.Start("ui", "--listen", "127.0.0.1:0", "--oidc-client-id", "foresail").Exits(1, "OIDC needs the URL")
+}
+
+func TestABodyThatNeverComesIsRefused(t *testing.T) {
+	t.Parallel()
+	l := apptest.New(t)
+	link, origin := serveUI(l)
+	_, token, _ := strings.Cut(link, "#token=")
+	for header, want := range map[string]string{"Content-Length: 2000000": "larger than 1 MiB", "Transfer-Encoding: chunked": "too slowly"} {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(origin, "http://"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = conn.SetDeadline(time.Now().Add(time.Minute))
+		fmt.Fprintf(conn, "POST /api/apps/cli/a/b/sync HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n%s\r\n\r\n", token, header)
+		if answer, err := io.ReadAll(conn); err != nil || !strings.Contains(string(answer), want) {
+			t.Errorf("%s: %v: %s", header, err, answer)
+		}
+		_ = conn.Close()
+	}
 }

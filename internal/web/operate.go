@@ -11,7 +11,6 @@ import (
 	"foresail.dev/foresail/internal/engine"
 	"foresail.dev/foresail/internal/event"
 	"foresail.dev/foresail/internal/manifest"
-	"foresail.dev/foresail/internal/state"
 )
 
 const (
@@ -25,7 +24,7 @@ type syncRequest struct {
 	Release   int            `json:"release"`
 	Prune     bool           `json:"prune"`
 	Resources []manifest.Key `json:"resources"`
-	// Revision holds an Application's sync to what its plan was made for.
+	// Revision holds an Application's sync to what the user was shown.
 	Revision string `json:"revision"`
 }
 
@@ -90,7 +89,7 @@ func (s *Server) postSync(w http.ResponseWriter, r *http.Request, v *viewer) err
 	}
 	return s.start(w, r, v, func(ctx context.Context, app appclient.App, o engine.Options) error {
 		summary, err := app.Summary(ctx)
-		if err == nil && summary.Operation != nil && summary.Operation.Outcome == state.Running {
+		if err == nil && summary.Running() {
 			err = appclient.ErrBusy
 		}
 		if err == nil {

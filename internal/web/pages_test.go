@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"foresail.dev/foresail/internal/appclient/apptest"
 	"foresail.dev/foresail/internal/testcluster"
+	"foresail.dev/foresail/internal/testrepo"
 )
 
 // bothKinds runs a test on a command-line app and on an Application, each at its first release and open in a browser.
@@ -85,6 +87,9 @@ func TestTerminateAndRollBack(t *testing.T) {
 
 		b.tab("history")
 		b.click("[aria-label='Roll back to release 1']")
+		if l.Repo != nil {
+			b.click("#dry-run")
+		}
 		b.sees("dialog", "Moved early", "before Job/migrate")
 		if l.Version() != "2" {
 			t.Fatal("showing the plan changed the app")
@@ -118,9 +123,11 @@ func TestSeeADiffAndSyncItAway(t *testing.T) {
 			b.sees(".facts", commit[:7])
 		}
 		b.click("#sync")
-		b.sees("dialog "+node("Secret/database"), "update")
-		if l.Repo != nil {
-			l.Commit(apptest.Shop("not planned", nil, nil))
+		if l.Repo == nil {
+			b.sees("dialog "+node("Secret/database"), "update")
+		} else {
+			b.sees("dialog .diff", "PASSWORD: '*** (new)'")
+			l.Commit(apptest.Shop("not shown", nil, nil))
 		}
 		b.click("#confirm")
 		b.sees(".banner", "release 2")
@@ -128,6 +135,61 @@ func TestSeeADiffAndSyncItAway(t *testing.T) {
 			awaitVersion(t, l, "2")
 		}
 	})
+}
+
+func TestOpeningADialogLeavesTheLastFailureInTheStatus(t *testing.T) {
+	t.Parallel()
+	b, l := newBrowser(t), apptest.NewApplication(t, apptest.Shop("1", nil, nil)).Serve()
+	l.Start("sync", "shop").Exits(0)
+	l.Start(append(l.SyncArgs(apptest.Shop("2", script{"exit-code": "3"}, nil)), "--retries=1")...).Exits(1)
+	link, _ := serveUI(l)
+	b.open(link)
+	b.click(".apps a")
+	b.sees(".panel", "Moved early\nConfigMap/settings") // though the retry found it unchanged
+	b.tab("history")
+	for button, shown := range map[string]string{"#sync": `+  version: "2"`, "[aria-label='Roll back to release 1']": "No plan yet"} {
+		b.click(button)
+		b.sees("dialog", shown)
+		b.click("#prune")
+		b.press(kb.Escape)
+		testcluster.Eventually(t, "the dialog to close", func() bool { return b.count("dialog") == "0" })
+	}
+	l.Start("status", "shop").Exits(0, "sync Failed", "exit code 3")
+
+	b.click("#sync")
+	b.click("#dry-run")
+	b.sees("dialog "+node("Job/migrate"), "run")
+	l.Start("status", "shop").Exits(0, "dry run Succeeded")
+}
+
+func TestAnAppThatCannotBeComparedIsNotSaidToMatch(t *testing.T) {
+	t.Parallel()
+	b, l := newBrowser(t), apptest.NewApplication(t, apptest.Shop("1", nil, nil))
+	link, _ := serveUI(l)
+	b.open(link)
+	b.click(".apps a")
+	b.tab("diff")
+	b.sees("main", "Sync unknown", "has not been able to compare")
+}
+
+func TestTheListHonoursTheIgnoreRulesOfTheLastSync(t *testing.T) {
+	t.Parallel()
+	l, repo, dir := apptest.New(t), testrepo.Git(t), t.TempDir()
+	repo.Commit(map[string]string{"app.yaml": apptest.Shop("1", nil, nil)})
+	testrepo.Write(t, dir, map[string]string{"application.yaml": fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop},
+  spec: {source: {repoURL: %q, path: .}, ignoreDifferences: [{kind: ConfigMap, jsonPointers: [/data/version]}]}}`, repo.URL)})
+	l.Start("sync", "-f", dir+"/application.yaml").Exits(0)
+	l.Patch(t, "v1", "ConfigMap", l.Target, "settings", "{data: {version: tuned}}")
+	link, origin := serveUI(l)
+	_, token, _ := strings.Cut(link, "#token=")
+	var list string
+	testcluster.Eventually(t, "the app to be listed", func() bool {
+		_, list = ask(t, http.DefaultClient, "GET", origin+"/api/apps", "", "Authorization", "Bearer "+token)
+		return strings.Contains(list, "shop")
+	})
+	if !strings.Contains(list, `"sync":"Synced"`) {
+		t.Errorf("the list says: %s", list)
+	}
 }
 
 func TestALargeAppFoldsAndWorksByKeyboard(t *testing.T) {
@@ -163,6 +225,10 @@ func TestALargeAppFoldsAndWorksByKeyboard(t *testing.T) {
 	b.click(node("ConfigMap/settings"))
 	b.press(kb.ArrowRight + kb.Enter)
 	b.sees(".panel h2", "Job/migrate")
+	b.press(kb.Escape)
+	b.sees(".panel h2", "Summary")
+	b.click(".panel .item .link")
+	b.sees(".panel:focus h2", "Job/migrate")
 	b.click(node("73 Secrets"))
 	b.click(".panel > button:not(.close)")
 	b.sees(node("Secret/part-145"), "created")

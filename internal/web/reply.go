@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -18,6 +19,7 @@ var (
 	errSignedOut  = errors.New("not signed in")
 	errForbidden  = errors.New("forbidden")
 	errBadRequest = errors.New("the request cannot be read")
+	errTooLarge   = fmt.Errorf("%w: it is larger than 1 MiB", errBadRequest)
 )
 
 // handler answers with JSON, or with an error. A stream that has begun gets the error as its last line.
@@ -36,6 +38,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if w.Header().Get("Content-Type") == "" {
 		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Connection", "close") // or else a refusal would wait for the rest of the body
 		w.WriteHeader(codeOf(err))
 	}
 	_ = json.NewEncoder(w).Encode(fault{err.Error(), codeOf(err)}) // the browser may be gone
@@ -58,9 +61,17 @@ func codeOf(err error) int {
 }
 
 func readJSON(r *http.Request, into any) error {
+	if r.ContentLength > maxRequestBytes {
+		return errTooLarge
+	}
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil {
+	switch err := decoder.Decode(into); {
+	case errors.As(err, new(*http.MaxBytesError)):
+		return errTooLarge
+	case os.IsTimeout(err):
+		return fmt.Errorf("%w: it came too slowly", errBadRequest)
+	case err != nil:
 		return fmt.Errorf("%w: %w", errBadRequest, err)
 	}
 	return nil

@@ -1,7 +1,7 @@
 /** @import { App, AppID, Operation, Page, Progress, SyncRequest } from "./types.js" */
 import { call, messageOf, pathOf, Refusal, useStream } from "./api.js";
 import { SyncDialog, TerminateDialog } from "./dialogs.js";
-import { DiffTab } from "./diff.js";
+import { Diffs } from "./diff.js";
 import { duration, elapsed, headline, shortRevision } from "./format.js";
 import { Graph } from "./graph.js";
 import { History, Timeline } from "./history.js";
@@ -46,10 +46,13 @@ export function AppPage({ id }) {
     h("nav", { class: "tabs", "aria-label": "Views" }, Object.entries(tabs).map(([name, title]) =>
       h("a", { href: link({ tab: name, step: "", operation: "", q: "" }), "aria-current": name === tab ? "page" : undefined }, title))),
     tab === "resources" ? h(ResourcesTab, { app, resources: page.resources, sync: setDialog })
-      : tab === "diff" ? h(DiffTab, { app })
+      : tab === "diff" ? h(Diffs, { app })
         : h(OperationTab, { app, page, rollBack: (release) => setDialog({ release }) }),
     dialog === "terminate" ? h(TerminateDialog, { app, close }) : dialog && h(SyncDialog, { app, request: dialog, close, started }));
 }
+
+/** Both of an app's statuses can be unknown. @param {string} what @param {string} [status] */
+const named = (what, status) => (status === "Unknown" ? `${what} unknown` : status);
 
 /** @param {{app: App, open: (dialog: SyncRequest | "terminate") => void}} props */
 function Head({ app, open }) {
@@ -61,7 +64,7 @@ function Head({ app, open }) {
     h("div", { class: "heading" },
       h("a", { class: "muted", href: "/" }, "Apps"), h("span", { class: "muted", "aria-hidden": "true" }, "/"),
       h("h1", { class: "clip" }, app.name),
-      h("span", { class: "pills grow" }, h(Status, { of: app.health }), h(Status, { of: app.sync }), app.pending && h(Status, { of: "waiting" }, `${app.pending} asked for`)),
+      h("span", { class: "pills grow" }, h(Status, { of: app.health }, named("Health", app.health)), h(Status, { of: app.sync }, named("Sync", app.sync)), app.pending && h(Status, { of: "waiting" }, `${app.pending} asked for`)),
       !app.mayOperate ? h("span", { class: "muted" }, "You may look, but not change") : h("div", { class: "actions" },
         (asked || outcome === "Running" || outcome === "Interrupted") && h("button", { class: "danger", id: "terminate", onClick: () => open("terminate") }, "Terminate"),
         app.kind !== "cli" && h("button", { id: "refresh", onClick: refresh }, "Refresh"),
@@ -69,7 +72,7 @@ function Head({ app, open }) {
     h(Facts, { pairs: [
       ["Source", app.source], ["Revision", app.revision && h("code", { title: app.revision }, shortRevision(app.revision))], ["Release", app.release],
       ["Namespace", app.target], ["Cluster", app.cluster], ["Project", app.project],
-      ["Synced", app.kind === "cli" ? "from the command line" : app.autoSync ? "automatically" : "on request"],
+      ["Syncs", app.kind === "cli" ? "from the command line" : app.autoSync ? "automatically" : "on request"],
     ] }),
     error && h(Notice, { of: "error" }, error));
 }
@@ -81,11 +84,11 @@ function OperationTab({ app, page, rollBack }) {
   const progress = page.progress?.operation === op?.id ? page.progress : undefined;
   const plan = useMemo(() => new Plan(progress?.steps), [progress]);
   const unjournalled = !param("operation") && isUnjournalled(app) && h("div", { class: "card" }, h(Banner, { op: /** @type {Operation} */ (app.operation), plan: new Plan([]) }));
-  if (!op) return h(Fragment, null, unjournalled, h(Empty, { title: param("operation") ? "That operation has left the history" : "There is no sync to show" }, app.noHistory));
+  if (!op) return h(Fragment, null, unjournalled, h(Empty, { title: param("operation") ? "That operation has left the history" : "There are no steps to show" }, app.noHistory));
   const unfolded = new Set(param("unfold").split(",").filter(Boolean));
   const toggle = (/** @type {string} */ group) => adjust({ unfold: [...(unfolded.delete(group) ? unfolded : unfolded.add(group))].join() });
   const view = { plan, unfolded, chosen: param("step"), choose: (/** @type {string} */ step) => adjust({ step }) };
-  return h("div", { class: "split" },
+  return h("div", { class: "split", onKeyDown: (/** @type {KeyboardEvent} */ event) => event.key === "Escape" && view.choose("") },
     h("div", { class: "stack" },
       unjournalled,
       history && h(History, { app, chosen: op, rollBack }),

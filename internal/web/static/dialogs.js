@@ -1,6 +1,7 @@
 /** @import { ComponentChildren } from "./vendor/preact.js" */
 /** @import { App, Progress, SyncRequest } from "./types.js" */
 import { call, messageOf, pathOf, useAnswer } from "./api.js";
+import { Diffs, isCompared } from "./diff.js";
 import { count, shortRevision } from "./format.js";
 import { Graph } from "./graph.js";
 import { Panel } from "./panel.js";
@@ -38,31 +39,49 @@ export function TerminateDialog({ app, close }) {
     h("p", null, "Its running hooks are stopped, except those marked to be kept, and the objects that were updated early for them are put back. Nothing else is changed or deleted."));
 }
 
-/** @param {App} app @param {SyncRequest} request */
-function explain(app, { release, resources }) {
-  if (release) return `It applies the stored manifests of release ${release}.${app.autoSync ? " The app stays there until the next commit." : ""}`;
+/** @param {App} app @param {SyncRequest} request @param {boolean} planned */
+function explain(app, { release, resources }, planned) {
+  if (release) return `It applies the stored manifests of release ${release}.${app.autoSync ? " The app stays there until a commit changes its manifests." : ""}`;
   if (resources) return "A selective sync runs no hooks and makes no release.";
-  return app.kind === "cli" ? "It repeats the last sync, with its stored manifests and their hooks. New manifests come from foresail sync." : "The controller worked out this plan in a dry run.";
+  if (app.kind === "cli") return "It repeats the last sync, with its stored manifests and their hooks. New manifests come from foresail sync.";
+  return planned ? "The controller worked out this plan in a dry run." : "It applies the revision that the controller last compared, and runs its hooks. Refresh looks for a newer one.";
 }
 
-/** Shows the plan of a sync or rollback before it starts. @param {{app: App, request: SyncRequest, close: () => void, started: () => void}} props */
+const dryRunCost = "A dry run shows every step, but takes the place of the last operation in the Application's status.";
+
+/**
+ * Shows what a sync or rollback will do. An Application's plan takes an operation, so it is made only on request.
+ * @param {{app: App, request: SyncRequest, close: () => void, started: () => void}} props
+ */
 export function SyncDialog({ app, request, close, started }) {
   const [prune, setPrune] = useState(false);
+  const [planned, setPlanned] = useState(app.kind === "cli");
+  const { value: progress, error, busy } = useAnswer(
+    async () => (planned ? /** @type {Progress} */ (await call("POST", `${pathOf(app)}/plan`, { ...request, prune })) : undefined), [planned, prune]);
+  const revision = planned ? progress?.revision : !request.release && isCompared(app) ? app.revision : undefined;
+  const title = request.release ? `Roll ${app.name} back to release ${request.release}`
+    : `Sync ${request.resources ? `${count(request.resources.length, "object")} of ` : ""}${app.name}${revision ? ` to ${shortRevision(revision)}` : ""}`;
+  const working = planned && !error && (busy || !progress);
+  return h(Dialog, {
+    title, close, wide: true, action: request.release ? "Roll back" : "Sync", tone: "primary", ready: !working && !error,
+    act: () => call("POST", `${pathOf(app)}/sync`, { ...request, prune, revision }).then(started),
+    options: h("label", null, h("input", { type: "checkbox", id: "prune", checked: prune, disabled: working, onChange: (/** @type {Event} */ e) => setPrune(inputOf(e).checked) }), "Prune: delete what is no longer wanted"),
+  },
+  h("p", { class: "muted" }, explain(app, request, planned)),
+  !planned && h("p", { class: "tools" }, h("button", { id: "dry-run", onClick: () => setPlanned(true) }, "Dry run"), h("span", { class: "muted grow" }, dryRunCost)),
+  error ? h(Notice, { of: "error" }, error)
+    : working ? h(Empty, { title: "Working out the plan…" })
+      : progress ? h(Preview, { progress })
+        : request.release ? h(Empty, { title: "No plan yet" })
+          : h(Diffs, { app, only: request.resources, prune }));
+}
+
+/** @param {{progress: Progress}} props */
+function Preview({ progress }) {
   const [chosen, choose] = useState("");
   const [unfolded, setUnfolded] = useState(/** @type {Set<string>} */ (new Set()));
-  const { value: progress, error, busy } = useAnswer(() => /** @type {Promise<Progress>} */ (call("POST", `${pathOf(app)}/plan`, { ...request, prune })), [prune]);
-  const plan = useMemo(() => new Plan(progress?.steps), [progress]);
+  const plan = useMemo(() => new Plan(progress.steps), [progress]);
   const toggle = (/** @type {string} */ group) => setUnfolded(new Set(unfolded.delete(group) ? unfolded : unfolded.add(group)));
   const view = { plan, chosen, choose, unfolded };
-  const title = request.release ? `Roll ${app.name} back to release ${request.release}`
-    : `Sync ${request.resources ? `${count(request.resources.length, "object")} of ` : ""}${app.name}${progress?.revision ? ` to ${shortRevision(progress.revision)}` : ""}`;
-  return h(Dialog, {
-    title, close, wide: true, action: request.release ? "Roll back" : "Sync", tone: "primary", ready: !busy && !error,
-    act: () => call("POST", `${pathOf(app)}/sync`, { ...request, prune, revision: progress?.revision }).then(started),
-    options: h("label", null, h("input", { type: "checkbox", id: "prune", checked: prune, disabled: busy, onChange: (/** @type {Event} */ e) => setPrune(inputOf(e).checked) }), "Prune: delete what is no longer wanted"),
-  },
-  h("p", { class: "muted" }, explain(app, request)),
-  error ? h(Notice, { of: "error" }, error)
-    : busy || !progress ? h(Empty, { title: "Working out the plan…" })
-      : h("div", { class: "split" }, h("div", { class: "card" }, h(Graph, view)), h(Panel, { ...view, progress, toggle })));
+  return h("div", { class: "split" }, h("div", { class: "card" }, h(Graph, view)), h(Panel, { ...view, progress, toggle }));
 }

@@ -19,7 +19,7 @@ export function History({ app, chosen, rollBack }) {
     h(Table, { class: "operations", label: "Operations", columns: ["Operation", "Release", "Revision", "Started", "Took", "By", h("span", { class: "unseen" }, "Actions")] },
       app.history.map((op) => h("tr", { key: op.id, class: op === chosen ? "chosen" : "" },
         h("td", null, h("a", { class: "name", href: link({ operation: op.id, step: "" }), "aria-current": op === chosen, "data-item": true }, h(Status, { of: op.outcome }, headline(op)))),
-        h("td", null, op.release ?? h("span", { class: "muted" }, "–")),
+        h("td", null, op.release ?? h(Status, null)),
         h("td", null, h("code", { title: op.revision }, shortRevision(op.revision))),
         h("td", null, h(When, { at: op.startedAt })),
         h("td", null, op.finishedAt && duration(elapsed(op))),

@@ -23,8 +23,11 @@ export function Panel(props) {
   const { plan, chosen, choose } = props;
   const step = plan.byID.get(chosen);
   const group = plan.steps.filter((one) => groupOf(one) === chosen);
-  const onKeyDown = (/** @type {KeyboardEvent} */ event) => event.key === "Escape" && choose("");
-  return h("aside", { class: "card panel", "aria-label": "Details", key: chosen, onKeyDown },
+  const ref = useRef(/** @type {HTMLElement | null} */ (null));
+  // A button in here is gone once it has been pressed, so the panel takes the focus from it.
+  const hadFocus = ref.current?.contains(document.activeElement);
+  useLayoutEffect(() => void (hadFocus && ref.current?.focus({ preventScroll: true })), [chosen]);
+  return h("aside", { class: "card panel", "aria-label": "Details", key: chosen, ref, tabIndex: -1 },
     (step || group.length > 0) && h("button", { class: "quiet close", "aria-label": "Close the details", onClick: () => choose("") }, "×"),
     step ? h(StepDetails, { ...props, step }) : group.length > 0 ? h(GroupDetails, { ...props, group }) : h(Overview, props));
 }
@@ -57,7 +60,7 @@ function Overview(props) {
     const [use] = plan.users(step).toSorted((a, b) => Number(b.step.hook ?? 0) - Number(a.step.hook ?? 0));
     return stepItem(props, step, use && `before ${nameOf(use.step)}, ${use.edge.reason}`);
   });
-  const changes = Map.groupBy(plan.work.filter((step) => !op || step.effect), (step) => (op ? step.effect ?? "" : verbOf(step)));
+  const changes = Map.groupBy(plan.work.filter((step) => !op || (step.effect && !(step.effect === "ran" && isActive(step)))), (step) => (op ? step.effect ?? "" : verbOf(step)));
   return h(Fragment, null,
     h("h2", null, op ? "Summary" : "The plan"),
     h("p", { class: "muted" }, [...changes].map(([word, steps]) => `${steps.length} ${op || word === "unchanged" ? word : `to ${word}`}`).join(", ") || "Nothing has been changed."),

@@ -36,7 +36,7 @@ export function Icon({ of }) {
 
 /** @param {{of?: string, children?: ComponentChildren}} props */
 export function Status({ of, children }) {
-  if (!of) return h("span", { class: "muted" }, "–");
+  if (!of) return h("span", { class: "muted none" }, "–");
   return h("span", { class: `status ${toneOf(of)}` }, h(Icon, { of }), children ?? of);
 }
 

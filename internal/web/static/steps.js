@@ -52,11 +52,17 @@ export const worstOf = (steps) => worstFirst.find((status) => steps.some((step) 
 /** @param {Edge} edge @param {Step} needed */
 export const isMet = (edge, needed) => needed.status === "done" || (edge.until === "applied" && !!needed.effect);
 
+/** @type {Record<string, string>} */
+const changes = { created: "create", updated: "update", recreated: "recreate" };
+
+/** A retry finds an object unchanged that the attempt before it wrote. @param {Step} step */
+const asFirstPlanned = (step) => (step.change === "unchanged" ? { ...step, change: changes[step.effect ?? ""] ?? step.change } : step);
+
 /** The steps of a plan, with their edges in both directions. */
 export class Plan {
   /** @param {Step[] | null | undefined} steps */
   constructor(steps) {
-    this.steps = steps ?? [];
+    this.steps = (steps ?? []).map(asFirstPlanned);
     this.work = this.steps.filter((step) => !isBarrier(step));
     this.byID = new Map(this.steps.map((step) => [step.id, step]));
     this.links = this.steps.flatMap((step) => (step.needs ?? []).flatMap((edge) => {
