@@ -37,12 +37,12 @@ foresail logs shop migrate -n shop
 
 if [ -t 0 ]; then
 	printf '\nLook at all this in the web UI? [Y/n] '
-	read -r answer
+	read -r answer || answer=no
 	case $answer in
 	[nN]*) ;;
 	*)
 		echo "For kubectl or foresail in another terminal: export KUBECONFIG=$KUBECONFIG"
-		foresail ui
+		foresail ui --listen 127.0.0.1:0
 		;;
 	esac
 fi
