@@ -82,7 +82,9 @@ func TestNullsAndEmptiedMapsInACustomResource(t *testing.T) {
 }
 
 func TestADeploymentThatMissedItsDeadlineBeforeGetsAnother(t *testing.T) {
-	web := func(uses ...string) Doc { return Deployment("web", uses...).Merge("spec: {progressDeadlineSeconds: 8}") }
+	web := func(uses ...string) Doc {
+		return Deployment("web", uses...).Merge("spec: {progressDeadlineSeconds: 8}")
+	}
 	for name, mended := range map[string]Docs{
 		"by going back":     {web()},
 		"by its new Secret": {web("Secret/database"), Secret("database", "A=1")},
@@ -94,5 +96,49 @@ func TestADeploymentThatMissedItsDeadlineBeforeGetsAnother(t *testing.T) {
 			app.Start(Sync(Docs{web("Secret/database"), ConfigMap("unrelated")})).Fails("timed out progressing", "database")
 			app.Sync(mended)
 		})
+	}
+}
+
+func TestAnEditThatTheManifestClashesWithIsUndone(t *testing.T) {
+	container := func(fields string) string {
+		return "spec: {template: {spec: {containers: [{name: main, image: app, " + fields + "}]}}}"
+	}
+	for name, c := range map[string]struct {
+		id   string
+		doc  Doc
+		edit string
+	}{
+		"another port":  {"Service/web", Service("web"), "spec: {ports: [{port: 8443}]}"},
+		"a plain value": {"Deployment/web", Deployment("web").Merge("%s", container("env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]")), container("env: [{name: A, value: a}]")},
+		"another probe": {"Deployment/web", Deployment("web").Merge("%s", container("livenessProbe: {httpGet: {port: 80}}")), container("livenessProbe: {tcpSocket: {port: 80}}")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			app := New(t)
+			docs := Docs{c.doc, Job("migrate").Hook("PreSync")}
+			app.Sync(docs)
+			spec := manifest.Hash(app.Get(c.id)["spec"])
+			app.Patch(c.id, "metadata: {labels: {theirs: kept}}")
+			for _, restore := range []Operation{heal, Sync(docs, NoWait)} {
+				app.Patch(c.id, c.edit)
+				app.InSync(docs, engine.OutOfSync)
+				app.Start(restore).Succeeds().Says("undoing a change")
+				if got := app.Get(c.id); manifest.Hash(got["spec"]) != spec || manifest.String(got, "metadata", "labels", "theirs") != "kept" {
+					t.Errorf("the object is now %v", got)
+				}
+				app.InSync(docs, engine.Synced)
+			}
+		})
+	}
+}
+
+func TestAnInvalidManifestTakesNobodysFields(t *testing.T) {
+	app := New(t)
+	service := func(ports string) Docs { return Docs{Service("web").Merge("spec: {ports: [%s]}", ports)} }
+	app.Sync(service("{name: a, port: 1}"))
+	app.Patch("Service/web", "spec: {ports: [{name: a, port: 1}, {name: theirs, port: 2}]}")
+	app.Start(Sync(service("{name: NOT_A_NAME, port: 1}"))).Fails("NOT_A_NAME")
+	app.Sync(service("{name: b, port: 1}"))
+	if ports := manifest.List(app.Get("Service/web"), "spec", "ports"); len(ports) != 2 {
+		t.Errorf("the ports are %v", ports)
 	}
 }

@@ -62,16 +62,14 @@ func (a *App) dryRun(ctx context.Context, r *plan.Resource, live *manifest.Live,
 // With details, that is without the stale fields of a tool that the sync would take over from.
 func (a *App) tryApply(ctx context.Context, ref kube.Ref, r *plan.Resource, body map[string]any, live *manifest.Live, details bool) (*manifest.Live, error) {
 	planned, _, err := a.Client.Apply(ctx, ref, body, kube.WriteOptions{DryRun: true, Lenient: r.Options.Off(plan.OptValidate)})
-	switch {
-	case !run.TakesOver(r, live):
-	case apierrors.IsInvalid(err) && !isImmutable(err):
-		// The manifest may clash only with fields that the sync removes first, which no dry run can do.
-		if anew := a.tryAnew(ctx, r); !apierrors.IsInvalid(anew) {
-			return nil, nil
-		}
-	case err == nil && details:
+	switch takesOver := run.TakesOver(r, live); {
+	case err == nil && takesOver && details:
 		preview, err := a.Client.PreviewTakeOver(ctx, ref, body, run.Predecessors(r, live))
 		return cmp.Or(preview, planned), err
+	case live == nil || !apierrors.IsInvalid(err) || isImmutable(err):
+	// The manifest may clash only with fields that the sync removes first, which no dry run can do.
+	case (takesOver || r.Options.On(plan.OptReplace)) && !apierrors.IsInvalid(a.tryAnew(ctx, r)), a.Client.Clashes(ctx, ref, body, err) != nil:
+		return nil, nil
 	}
 	return planned, err
 }
@@ -82,10 +80,5 @@ func (a *App) tryAnew(ctx context.Context, r *plan.Resource) error {
 	if err != nil {
 		return err
 	}
-	options := kube.WriteOptions{DryRun: true, Lenient: r.Options.Off(plan.OptValidate)}
-	// A clash of names is found only after validation and admission, so with it the object has passed both.
-	if _, err = a.Client.Create(ctx, t.At(r.Key.Namespace, r.Key.Name), r.Manifest.Object, options); apierrors.IsAlreadyExists(err) {
-		return nil
-	}
-	return err
+	return a.Client.TryAnew(ctx, t.At(r.Key.Namespace, r.Key.Name), r.Manifest.Object, r.Options.Off(plan.OptValidate))
 }

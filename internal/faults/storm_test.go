@@ -86,6 +86,19 @@ func TestThrottlingIsObeyed(t *testing.T) {
 	}
 }
 
+func TestAWriteThatLosesTheRaceForAQuotaIsSentAgain(t *testing.T) {
+	app := New(t)
+	var tried sync.Map
+	app.Proxy.Intercept(func(r testcluster.Request) testcluster.Fault {
+		if _, again := tried.LoadOrStore(fmt.Sprint(r.Verb, r.Resource, r.Name, r.DryRun), true); !again && (r.Verb == "create" || r.Verb == "apply") {
+			return http.StatusConflict
+		}
+		return testcluster.Pass
+	})
+	app.Sync(Docs{Job("migrate").Hook("PreSync"), Service("web")})
+	app.Ran("migrate", 1)
+}
+
 func TestLogIsSavedThoughItsFirstReadsFail(t *testing.T) {
 	app := New(t)
 	var reads atomic.Int32

@@ -2,13 +2,11 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -49,11 +47,8 @@ func (c *Client) applyMended(ctx context.Context, ref Ref, content map[string]an
 // refusedNulls returns the fields that a custom resource's schema wants a value for.
 func refusedNulls(err error) map[string]bool {
 	fields := map[string]bool{}
-	var status apierrors.APIStatus
-	if errors.As(err, &status) && status.Status().Details != nil {
-		for _, cause := range status.Status().Details.Causes {
-			fields[cause.Field] = fields[cause.Field] || strings.HasSuffix(cause.Message, `: "null"`)
-		}
+	for _, cause := range causesOf(err) {
+		fields[cause.Field] = fields[cause.Field] || strings.HasSuffix(cause.Message, `: "null"`)
 	}
 	return fields
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // ErrUnknownKind says that the cluster does not serve a kind.
@@ -35,6 +36,9 @@ func (c *Client) passing(err error, try int, elapsed time.Duration) bool {
 		return c.reached.Load() && elapsed < patience
 	case IsSchemaError(err) || IsWebhookDown(err):
 		return false
+	case apierrors.IsConflict(err) && mentions(err, "fulfilled on resourcequotas", "fulfilled on clusterresourcequotas"):
+		// Writes that are counted against one quota at once fail each other: kubernetes/kubernetes#67761.
+		return try <= serverRetries
 	case status.Status().Code == http.StatusTooManyRequests:
 		// The server also answers 429 for as long as it cannot read a kind's stored objects.
 		return !strings.Contains(err.Error(), "initializing") || try <= serverRetries
@@ -72,15 +76,20 @@ func IsNotYet(err error) bool {
 	return apierrors.IsForbidden(err) && mentions(err, "error looking up service account", "status unknown for quota")
 }
 
-var immutable = regexp.MustCompile(`immutable|may not (be )?change|cannot change|may not be updated|updates to \w+ spec`)
-
-// ImmutableFields returns the fields that an update was refused for because they cannot change.
-func ImmutableFields(err error) (fields []string) {
+// causesOf returns what is wrong with each field of an invalid object.
+func causesOf(err error) []metav1.StatusCause {
 	var status apierrors.APIStatus
 	if !apierrors.IsInvalid(err) || !errors.As(err, &status) || status.Status().Details == nil {
 		return nil
 	}
-	for _, cause := range status.Status().Details.Causes {
+	return status.Status().Details.Causes
+}
+
+var immutable = regexp.MustCompile(`immutable|may not (be )?change|cannot change|may not be updated|updates to \w+ spec`)
+
+// ImmutableFields returns the fields that an update was refused for because they cannot change.
+func ImmutableFields(err error) (fields []string) {
+	for _, cause := range causesOf(err) {
 		// The reason ends the message. Before it stands the value, which may hold any words.
 		if immutable.MatchString(cause.Message[strings.LastIndexByte(cause.Message, '}')+1:]) || strings.HasPrefix(cause.Message, "Forbidden: ") && immutable.MatchString(cause.Message) {
 			fields = append(fields, cause.Field)

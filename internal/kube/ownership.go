@@ -32,23 +32,35 @@ func (c *Client) patchMetadata(ctx context.Context, ref Ref, edit func(current m
 
 // TakeOver makes Foresail the owner of the chosen managers' fields, and of some more, so that the next apply removes those it lacks.
 func (c *Client) TakeOver(ctx context.Context, ref Ref, chosen func(manifest.Manager) bool, more map[string]any) error {
-	return c.reassign(ctx, ref, chosen, more, manifest.FieldManager)
+	return c.reassign(ctx, ref, manifest.FieldManager, func(current map[string]any, entry any) (map[string]any, bool) {
+		if chosen(manifest.ManagerOf(entry)) {
+			return manifest.UnionFields(manifest.FieldsOf(current, entry), more), true
+		}
+		return more, false
+	})
 }
 
 // HandOver is the reverse: it gives Foresail's fields to another manager.
 func (c *Client) HandOver(ctx context.Context, ref Ref, heir string) error {
-	return c.reassign(ctx, ref, func(m manifest.Manager) bool { return m.Name == manifest.FieldManager }, nil, heir)
+	return c.reassign(ctx, ref, heir, func(current map[string]any, entry any) (map[string]any, bool) {
+		if manifest.ManagerOf(entry).Name == manifest.FieldManager {
+			return manifest.FieldsOf(current, entry), true
+		}
+		return nil, false
+	})
 }
 
-func (c *Client) reassign(ctx context.Context, ref Ref, chosen func(manifest.Manager) bool, more map[string]any, heir string) error {
+// reassign adds to an heir's fields those that take returns for each entry of managedFields. An entry that is spent goes.
+func (c *Client) reassign(ctx context.Context, ref Ref, heir string, take func(current map[string]any, entry any) (fields map[string]any, spent bool)) error {
 	own := manifest.Manager{Name: heir, Operation: string(metav1.ManagedFieldsOperationApply)}
 	return c.patchMetadata(ctx, ref, func(current map[string]any) map[string]any {
 		var entries []any
-		fields := manifest.UnionFields(nil, more)
+		var fields map[string]any
 		for _, entry := range manifest.List(current, "metadata", "managedFields") {
-			if manager := manifest.ManagerOf(entry); manager == own || chosen(manager) {
+			taken, spent := take(current, entry)
+			if fields = manifest.UnionFields(fields, taken); manifest.ManagerOf(entry) == own {
 				fields = manifest.UnionFields(fields, manifest.FieldsOf(current, entry))
-			} else {
+			} else if !spent {
 				entries = append(entries, entry)
 			}
 		}

@@ -109,12 +109,7 @@ func (t *task) send(ctx context.Context, ref kube.Ref, live *manifest.Live) (wri
 		written, err = t.Client.Replace(ctx, ref, body, options)
 		return written, false, err
 	}
-	if TakesOver(r, live) {
-		if err := t.Client.TakeOver(ctx, ref, Predecessors(r, live), ruledOut(r, live)); err != nil {
-			return nil, false, fmt.Errorf("take over its fields: %w", err)
-		}
-	}
-	return t.Client.Apply(ctx, ref, body, options)
+	return t.takeAndApply(ctx, ref, live, body, options)
 }
 
 // MayRecreate reports whether an object may be deleted and made anew when a field of it cannot change.

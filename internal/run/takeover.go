@@ -1,14 +1,36 @@
 package run
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/plan"
 )
+
+// takeAndApply applies a body, after taking over the fields that would otherwise stay though they must not.
+func (t *task) takeAndApply(ctx context.Context, ref kube.Ref, live *manifest.Live, body map[string]any, o kube.WriteOptions) (*manifest.Live, bool, error) {
+	if r := t.step.Resource; TakesOver(r, live) {
+		if err := t.Client.TakeOver(ctx, ref, Predecessors(r, live), ruledOut(r, live)); err != nil {
+			return nil, false, fmt.Errorf("take over its fields: %w", err)
+		}
+	}
+	written, created, refusal := t.Client.Apply(ctx, ref, body, o)
+	editors := t.Client.Clashes(ctx, ref, body, refusal)
+	if editors == nil {
+		return written, created, refusal
+	}
+	t.warn("undoing a change by %s that the manifest clashes with: %s", plan.List(editors), t.Redactor.Error(refusal))
+	if err := t.Client.TakeClashing(ctx, ref, refusal); err != nil {
+		return nil, false, fmt.Errorf("take over its fields: %w", err)
+	}
+	return t.Client.Apply(ctx, ref, body, o)
+}
 
 // TakesOver reports whether an object has fields that Foresail must own before its apply, so that the apply removes them.
 func TakesOver(r *plan.Resource, live *manifest.Live) bool {

@@ -189,6 +189,8 @@ func refuse(w http.ResponseWriter, request Request, code int) {
 	case http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", "1")
 		status.Details = &metav1.StatusDetails{RetryAfterSeconds: 1}
+	case http.StatusConflict: // as when another write was counted against the namespace's quota first
+		status.Message = apierrors.NewConflict(schema.GroupResource{Resource: "resourcequotas"}, "quota", errors.New("injected fault")).Error()
 	case http.StatusGone:
 		status.Reason = metav1.StatusReasonExpired // as for a resource version that is too old
 	}
