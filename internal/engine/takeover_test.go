@@ -8,6 +8,7 @@ import (
 	"foresail.dev/foresail/internal/engine"
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/testcluster"
 	. "foresail.dev/foresail/internal/testsync"
 )
 
@@ -119,4 +120,21 @@ func TestHandingBackLeavesNoStaleFieldEither(t *testing.T) {
 	if kept(); manifest.Field(app.Get("ConfigMap/settings"), "metadata", "labels") != nil {
 		t.Error("Foresail's label is still there")
 	}
+}
+
+// On the first apply to an object that has no managed fields, the server gives all of them to one made-up manager.
+func TestFieldsOfUnknownOriginAreNeverTakenOver(t *testing.T) {
+	app := New(t)
+	release := func(version string) Docs {
+		return Docs{Claim("data", "standard").With("version=" + version), ConfigMap("settings", "V="+version)}
+	}
+	app.Apply(release("1")...)
+	app.Patch("ConfigMap/settings", "data: {THEIRS: x}")
+	testcluster.Eventually(t, "the claim to bind", func() bool { return manifest.String(app.Get("PersistentVolumeClaim/data"), "spec", "volumeName") != "" })
+	for _, id := range []string{"PersistentVolumeClaim/data", "ConfigMap/settings"} {
+		app.Patch(id, "metadata: {managedFields: [{}]}")
+	}
+	app.Sync(release("1"))
+	app.Sync(release("2"))
+	app.Holds("ConfigMap/settings", "THEIRS", "x")
 }

@@ -22,6 +22,7 @@ func TestWhatIsSentToTheServer(t *testing.T) {
 		"a port keeps its only name": {inContainer("ports: [{containerPort: 80, name: http}, {containerPort: 80, protocol: TCP}]"), `[{"containerPort":80,"name":"http","protocol":"TCP"}]`, "status", "more than once"},
 		"aliases of one address are joined": {object("v1", "Pod", "spec: {containers: [{name: c}], hostAliases: [{ip: 10.0.0.1, hostnames: [a]}, {ip: 10.0.0.1, hostnames: [b]}]}"),
 			`"hostAliases":[{"hostnames":["b","a"],"ip":"10.0.0.1"}]`, "status", "more than once"},
+		"a Job still gets its pods' labels": {object("batch/v1", "Job", "spec: {template: {metadata: {labels: {app: a}}}}"), `"labels":{"app":"a","foresail.dev/app"`, "status", ""},
 		"an empty item goes":                {object("v1", "Pod", "spec: {containers: [{name: c}], imagePullSecrets: [null]}"), `"imagePullSecrets":[]`, "null", ""},
 		"an account's secrets are one":      {object("v1", "ServiceAccount", "secrets: [{name: a}, {name: a}]"), `"secrets":[{"name":"a"}]`, "status", "secrets lists a more than once"},
 		"one port may serve two protocols":  {inContainer("ports: [{containerPort: 53}, {containerPort: 53, protocol: UDP}]"), `{"containerPort":53},`, "status", ""},

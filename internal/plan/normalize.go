@@ -25,6 +25,10 @@ func normalize(source *m.Object) (*m.Object, repairs) {
 	if m.BuiltIn(gk.Group) || gk == m.Application {
 		delete(o.Object, "status")
 	}
+	// The server gives a Job its pods' labels only if it has none, and the app's own label would count.
+	if labels := m.Map(o.Object, "spec", "template", "metadata", "labels"); gk == m.Job && len(m.Map(meta, "labels")) == 0 && labels != nil {
+		meta["labels"] = maps.Clone(labels)
+	}
 	switch {
 	case gk == m.Secret:
 		foldStringData(o.Object)
