@@ -2,6 +2,7 @@ package controller
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,6 +37,7 @@ func (p *pass) autoSync(g *goal, c *engine.Comparison, st *state.State) bool {
 	}
 	if message, failed := p.failure(g, st); failed {
 		p.condition(argo.SyncError, fmt.Sprintf("the sync to %s failed, and is not tried again until something changes: %s", strings.Join(g.revisions, ", "), message))
+		p.lookForKinds(g)
 		return false
 	}
 	if !p.wanted(g, c, st, auto.Prune) {
@@ -63,7 +65,21 @@ func (p *pass) automatic(g *goal, prune bool) argo.Operation {
 }
 
 func (p *pass) attempt(g *goal) string {
-	return manifest.Hash([]any{g.Inputs, p.target.policy, p.target.project.ProjectSpec, p.next.Spec.IgnoreDifferences})
+	return manifest.Hash([]any{g.Inputs, p.target.policy, p.target.project.ProjectSpec, p.next.Spec.IgnoreDifferences, g.App.Unserved()})
+}
+
+// lookForKinds notices when a CRD that a failed sync lacked has come, as from another app.
+func (p *pass) lookForKinds(g *goal) {
+	const every = 5 * time.Second
+	ctx, cancel := context.WithTimeout(p.life, passTimeout)
+	defer cancel()
+	for _, kind := range g.App.Unserved() {
+		p.lookAgain(p.now.Add(every))
+		if _, err := p.target.engine.Client.Type(ctx, kind); err == nil {
+			g.stale = true
+			p.lookAgain(p.now)
+		}
+	}
 }
 
 // isFor reports whether an operation had the goal's manifests, on the app's present cluster.

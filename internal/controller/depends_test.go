@@ -80,3 +80,22 @@ func TestParentWaitsForEachWaveOfChildren(t *testing.T) {
 	eventually(t, "the parent, which ships itself, to go", func() bool { return parent.Get() == nil })
 	equal(t, "the children and their objects are gone", db.Get() == nil && web.Value("settings") == "", true)
 }
+
+func TestAppSyncsOnceAnotherHasBroughtItsCRD(t *testing.T) {
+	for name, c := range map[string]struct{ retry, says string }{
+		"while it retries":      {"{limit: -1, backoff: {duration: 1s, factor: 1}}", "in 1s, after"},
+		"after it has given up": {"{limit: 0}", "does not serve the kind Widget"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			site, app := started(t)
+			group := app.NS + ".example.com"
+			app.Commit(migrate(), Object(group+"/v1", "Widget", "first"))
+			app.Create(automated, "spec: {syncPolicy: {retry: "+c.retry+"}}")
+			app.AwaitMessage(c.says)
+			untouched(t, app)
+			site.Apply(CRD(group, "Widget", ""))
+			app.AwaitSynced()
+			equal(t, "runs", app.Runs("migrate"), 1)
+		})
+	}
+}

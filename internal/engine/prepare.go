@@ -60,7 +60,10 @@ func (s *syncer) makePlan() error {
 	if err != nil {
 		return err
 	}
-	if s.plan, err = plan.ForSync(s.input(verdicts)); err != nil {
+	s.plan, err = plan.ForSync(s.input(verdicts))
+	if _, unknown := errors.AsType[*plan.UnknownKindError](err); unknown {
+		return err // worth a retry: another app may be installing its CRD
+	} else if err != nil {
 		return InputError{err}
 	}
 	if s.only != nil && len(s.plan.Steps)+len(s.plan.Kept) == 0 {

@@ -115,3 +115,14 @@ func declaresKind(value any, kind string) bool {
 	}
 	return false
 }
+
+// Unserved returns the kinds that the app uses, does not define, and the cluster did not serve when it was loaded.
+func (a *App) Unserved() (kinds []schema.GroupVersionKind) {
+	for _, r := range a.Resources {
+		gvk := r.Manifest.GroupVersionKind()
+		if _, served := a.Served[gvk]; !served && !r.Skip && a.crds[gvk.GroupKind()] == nil && !slices.Contains(kinds, gvk) {
+			kinds = append(kinds, gvk)
+		}
+	}
+	return kinds
+}
