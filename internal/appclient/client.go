@@ -27,8 +27,8 @@ const (
 	Application Kind = "application"
 )
 
-// Applications is the type of Argo CD's Applications.
-var Applications = kube.Type{GroupVersionKind: manifest.Application.WithVersion("v1alpha1"), Resource: "applications", Namespaced: true}
+// applications is the type of Argo CD's Applications.
+var applications = kube.Type{GroupVersionKind: manifest.Application.WithVersion("v1alpha1"), Resource: "applications", Namespaced: true}
 
 // ID names an app. The namespace of an Application is its own, not its destination's.
 type ID struct {
@@ -85,7 +85,7 @@ func (c *Client) Open(ctx context.Context, id ID) (App, error) {
 	case CommandLine:
 		return c.commandLine(ctx, id.Namespace, id.Name), nil
 	case Application:
-		a := &Managed{client: c, ref: Applications.At(id.Namespace, id.Name)}
+		a := &Managed{client: c, ref: applications.At(id.Namespace, id.Name)}
 		_, err := a.read(ctx)
 		return a, err
 	}

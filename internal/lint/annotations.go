@@ -15,18 +15,18 @@ func (l *linter) checkAnnotations() {
 	for _, r := range l.applied() {
 		_, warnings, _ := plan.ReadDirectives(m.Map(r.Source.Object, "metadata", "annotations"))
 		for _, warning := range warnings {
-			l.add(r, Ignored, Warning, warning, "The value has no effect.", "Correct it or remove it.")
+			l.add(r, ignored, Warning, warning, "The value has no effect.", "Correct it or remove it.")
 		}
 		if !l.Argo {
 			continue
 		}
 		if wave := r.Source.Annotation(plan.WaveAnnotation); wave != strings.TrimSpace(wave) {
-			l.add(r, Ignored, Warning, fmt.Sprintf("%s has the value %q", plan.WaveAnnotation, wave), "Argo CD does not read a wave with spaces around it.", "Remove the spaces.")
+			l.add(r, ignored, Warning, fmt.Sprintf("%s has the value %q", plan.WaveAnnotation, wave), "Argo CD does not read a wave with spaces around it.", "Remove the spaces.")
 		}
 		l.checkSize(r)
 	}
 	for _, r := range l.Repeated {
-		l.add(r, Duplicate, Warning, "is written more than once", "Argo CD uses only this copy, even if the others are for other phases.",
+		l.add(r, duplicate, Warning, "is written more than once", "Argo CD uses only this copy, even if the others are for other phases.",
 			"Keep one copy, or give each its own name.")
 	}
 }
@@ -37,7 +37,7 @@ func (l *linter) checkSize(r *plan.Resource) {
 		return
 	}
 	if text, _ := json.Marshal(r.Source.Object); len(text) > validation.TotalAnnotationSizeLimitB {
-		l.add(r, TooLarge, Error, fmt.Sprintf("takes %d KiB", len(text)>>10),
+		l.add(r, tooLarge, Error, fmt.Sprintf("takes %d KiB", len(text)>>10),
 			"Argo CD's default, client-side apply, copies it into an annotation, and the server refuses more than 256 KiB there.",
 			"Set the sync option ServerSideApply=true. If the Application has it, lint with -f or --sync-option.")
 	}

@@ -96,7 +96,7 @@ func (l *linter) refuse(err error) {
 		if !is {
 			fault = &m.Error{Err: err}
 		}
-		l.findings = append(l.findings, Finding{Invalid, Error, fault.Origin, fault.Key, fault.Err.Error(),
+		l.findings = append(l.findings, Finding{invalid, Error, fault.Origin, fault.Key, fault.Err.Error(),
 			l.either("The sync is refused before any write.", "Argo CD does not do what the manifest asks."),
 			"Correct the manifest, then lint again: this fault may hide others."})
 	}

@@ -72,7 +72,7 @@ func (l *linter) checkGaps(t *waves.Task) {
 	case t.Resource.IsHook():
 		consequence += " Later syncs run it with what the sync before left."
 	}
-	l.add(t.Resource, NeedsLater, errorIf(blocks), message, consequence, fix)
+	l.add(t.Resource, needsLater, errorIf(blocks), message, consequence, fix)
 }
 
 func (l *linter) checkGate(hook *waves.Task, workloads []*plan.Resource) {
@@ -84,7 +84,7 @@ func (l *linter) checkGate(hook *waves.Task, workloads []*plan.Resource) {
 		}
 	}
 	if len(beside) > 0 {
-		l.add(hook.Resource, Ungated, Warning, "is a Sync hook in the same wave as "+names(beside),
+		l.add(hook.Resource, ungated, Warning, "is a Sync hook in the same wave as "+names(beside),
 			"The rollout starts while the hook runs, and goes on if the hook fails.",
 			"If the hook is to come first, give it an earlier wave"+l.either(", or name it in each workload's "+plan.DependsOnAnnotation+".", "."))
 	}
@@ -102,10 +102,10 @@ func (l *linter) checkDependencies(t *waves.Task) {
 		writes := l.Find(key)
 		switch {
 		case len(l.App.Find(key)) == 0:
-			l.add(t.Resource, DependsOn, Warning, fmt.Sprintf("depends on %s, which is not in the app", key),
+			l.add(t.Resource, dependsOn, Warning, fmt.Sprintf("depends on %s, which is not in the app", key),
 				"Argo CD ignores the annotation, and does not wait.", "Sync what holds it first, or wait for it in a hook.")
 		case len(writes) > 0 && writes[0].InSync() && !t.Reached(writes[0], usableWhen(writes[0].Resource)):
-			l.add(t.Resource, DependsOn, Error, fmt.Sprintf("runs in %s and depends on %s, which is in %s", t.Stage, key, writes[0].Stage),
+			l.add(t.Resource, dependsOn, Error, fmt.Sprintf("runs in %s and depends on %s, which is in %s", t.Stage, key, writes[0].Stage),
 				"Argo CD ignores the annotation, so this starts before that is ready, and even if that fails.", "Put what it depends on in an earlier wave."+orRewrite)
 		}
 	}
@@ -123,7 +123,7 @@ func (l *linter) checkFreshness(t *waves.Task) {
 		return
 	}
 	if producers := l.StaleProducers(t); len(producers) > 0 {
-		l.add(t.Resource, StaleSecret, Warning, "reads the Secret of "+names(producers),
+		l.add(t.Resource, staleSecret, Warning, "reads the Secret of "+names(producers),
 			"Argo CD cannot tell when that Secret is current, so after a change to the producer the hook may read the old values.",
 			"Give the Secret a new name whenever its producer changes.")
 	}
@@ -135,7 +135,7 @@ func (l *linter) checkClaims() {
 		if u.Certain {
 			consequence = "Its class binds on first use, so the sync waits for ever."
 		}
-		l.add(u.Claim.Resource, UnboundClaim, errorIf(u.Certain),
+		l.add(u.Claim.Resource, unboundClaim, errorIf(u.Certain),
 			fmt.Sprintf("is in %s, but its first user, %s, is in %s", u.Claim.Stage, u.User.Key(), u.User.Stage), consequence, "Give both the same wave.")
 	}
 }

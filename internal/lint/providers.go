@@ -38,7 +38,7 @@ func (l *linter) checkProviders() {
 		if len(all) > 1 {
 			message += fmt.Sprintf(" (%d objects need it)", len(all))
 		}
-		l.add(all[0], Unprovided, Warning, message, fmt.Sprintf("It cannot start unless that already exists in %s.", key.Namespace),
+		l.add(all[0], unprovided, Warning, message, fmt.Sprintf("It cannot start unless that already exists in %s.", key.Namespace),
 			"Check the name. Add the object to the app, or see that it is made first.")
 	}
 }
@@ -53,7 +53,7 @@ func (l *linter) checkKeys(r *plan.Resource, ref plan.Ref) {
 		shipped = shipped.Union(sets.KeySet(m.Map(target.Manifest.Object, "data"))).Union(sets.KeySet(m.Map(target.Manifest.Object, "binaryData")))
 	}
 	if missing := slices.DeleteFunc(slices.Clone(ref.Keys), shipped.Has); len(missing) > 0 && len(shipped) > 0 {
-		l.add(r, Unprovided, Warning, fmt.Sprintf("reads %s from %s, which has no such key", plan.List(missing), ref.Key),
+		l.add(r, unprovided, Warning, fmt.Sprintf("reads %s from %s, which has no such key", plan.List(missing), ref.Key),
 			"It cannot start unless something else adds the key.", "Correct the key, add it, or mark the reference optional.")
 	}
 }

@@ -14,37 +14,37 @@ type Rule string
 
 // The rules.
 const (
-	Invalid        Rule = "invalid"
-	Ignored        Rule = "ignored-annotation"
-	NeedsLater     Rule = "needs-later"
-	DependsOn      Rule = "depends-on"
-	Ungated        Rule = "ungated-workload"
-	StaleSecret    Rule = "stale-secret"
-	UnboundClaim   Rule = "unbound-claim"
-	HookDeletes    Rule = "hook-deletes"
-	JobBlocks      Rule = "job-blocks"
-	HelmOccasion   Rule = "helm-occasion"
-	Duplicate      Rule = "duplicate"
-	TooLarge       Rule = "too-large"
-	Unprovided     Rule = "unprovided"
-	UnstableRender Rule = "unstable-render"
+	invalid        Rule = "invalid"
+	ignored        Rule = "ignored-annotation"
+	needsLater     Rule = "needs-later"
+	dependsOn      Rule = "depends-on"
+	ungated        Rule = "ungated-workload"
+	staleSecret    Rule = "stale-secret"
+	unboundClaim   Rule = "unbound-claim"
+	hookDeletes    Rule = "hook-deletes"
+	jobBlocks      Rule = "job-blocks"
+	helmOccasion   Rule = "helm-occasion"
+	duplicate      Rule = "duplicate"
+	tooLarge       Rule = "too-large"
+	unprovided     Rule = "unprovided"
+	unstableRender Rule = "unstable-render"
 )
 
 var summaries = map[Rule]string{
-	Invalid:        "A manifest cannot be synced as written",
-	Ignored:        "An annotation has no effect",
-	NeedsLater:     "An object needs another that is not there in time",
-	DependsOn:      "The waves do not keep a declared dependency",
-	Ungated:        "A Sync hook shares its wave with workloads",
-	StaleSecret:    "A hook may read a Secret before its producer has updated it",
-	UnboundClaim:   "A claim comes in a wave before its first pod",
-	HookDeletes:    "An object that must last is a hook",
-	JobBlocks:      "A finished Job stands in the way of the next sync",
-	HelmOccasion:   "A Helm hook for install or upgrade alone runs on both",
-	Duplicate:      "An object is written more than once",
-	TooLarge:       "An object is too large for client-side apply",
-	Unprovided:     "Nothing in the app provides what an object refers to",
-	UnstableRender: "The source renders differently each time",
+	invalid:        "A manifest cannot be synced as written",
+	ignored:        "An annotation has no effect",
+	needsLater:     "An object needs another that is not there in time",
+	dependsOn:      "The waves do not keep a declared dependency",
+	ungated:        "A Sync hook shares its wave with workloads",
+	staleSecret:    "A hook may read a Secret before its producer has updated it",
+	unboundClaim:   "A claim comes in a wave before its first pod",
+	hookDeletes:    "An object that must last is a hook",
+	jobBlocks:      "A finished Job stands in the way of the next sync",
+	helmOccasion:   "A Helm hook for install or upgrade alone runs on both",
+	duplicate:      "An object is written more than once",
+	tooLarge:       "An object is too large for client-side apply",
+	unprovided:     "Nothing in the app provides what an object refers to",
+	unstableRender: "The source renders differently each time",
 }
 
 // Skip drops the findings that some pattern accepts: RULE, or RULE:Kind/name.

@@ -21,14 +21,14 @@ func (l *linter) checkSchemas() {
 		typed, err := scheme.Scheme.New(gvk)
 		if err != nil {
 			if advice := plan.Suggest(gvk.Kind, slices.Sorted(maps.Keys(scheme.Scheme.KnownTypes(gvk.GroupVersion())))); advice != "" {
-				l.add(r, Invalid, Error, fmt.Sprintf("%s has no such kind%s", gvk.GroupVersion(), advice), consequence, "Correct the kind.")
+				l.add(r, invalid, Error, fmt.Sprintf("%s has no such kind%s", gvk.GroupVersion(), advice), consequence, "Correct the kind.")
 			}
 			continue
 		}
 		text, _ := json.Marshal(r.Manifest.Object)
 		if mismatch, is := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(text, typed)); is {
 			got, _, _ := strings.Cut(mismatch.Value, " ") // the rest is the value
-			l.add(r, Invalid, Error, fmt.Sprintf("%s cannot be %s", mismatch.Field, jsonTypes[got]), consequence, "Check the value's quotes and indentation.")
+			l.add(r, invalid, Error, fmt.Sprintf("%s cannot be %s", mismatch.Field, jsonTypes[got]), consequence, "Check the value's quotes and indentation.")
 		}
 	}
 }

@@ -57,7 +57,7 @@ func (l *linter) checkStability() {
 		if len(copies) > 0 {
 			fields = differences(r.Source.Object, copies[0].Object, nil)
 		}
-		l.add(r, UnstableRender, Warning, "renders differently each time, in "+plan.List(fields),
+		l.add(r, unstableRender, Warning, "renders differently each time, in "+plan.List(fields),
 			"Every sync changes it: a generated password or certificate is replaced, and changed pods restart.",
 			l.either("Set the value in the chart's values, or have the chart keep the live one with lookup.",
 				"Set the value in the chart's values: Argo CD renders with no cluster, so lookup finds nothing."))

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/user"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"foresail.dev/foresail/internal/appclient"
+	"foresail.dev/foresail/internal/engine"
+)
+
+// appCommand completes a command that takes an app's NAME.
+func (f *clusterFlags) appCommand(command *cobra.Command) *cobra.Command {
+	f.add(command)
+	f.addStateFlag(command)
+	if command.Args == nil {
+		command.Args = arguments(1, 1)
+	}
+	command.ValidArgsFunction = func(command *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+		var names []string
+		apps, err := f.apps()
+		namespace, _ := f.namespace("")
+		if err == nil && len(args) == 0 {
+			listed, _, _ := apps.List(command.Context(), namespace)
+			for _, app := range listed {
+				if engine.CheckName(app.Name) == nil {
+					names = append(names, app.Name)
+				}
+			}
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+	return command
+}
+
+func (f *clusterFlags) addStateFlag(command *cobra.Command) {
+	command.Flags().StringVar(&f.stateNamespace, "state-namespace", "", "for Applications: the controller's --state-namespace, if it has one")
+}
+
+// applicationPrefix before a NAME chooses the Application where a command-line app has the same name.
+const applicationPrefix = "application/"
+
+// find connects to the cluster and returns the app of that name, of either kind.
+func (f *clusterFlags) find(ctx context.Context, name string) (appclient.App, error) {
+	name, application := strings.CutPrefix(name, applicationPrefix)
+	if err := engine.CheckName(name); err != nil {
+		return nil, err
+	}
+	namespace, err := f.namespace("")
+	if err != nil {
+		return nil, err
+	}
+	apps, err := f.apps()
+	if err != nil {
+		return nil, err
+	}
+	if application {
+		return apps.Open(ctx, appclient.ID{Kind: appclient.Application, Namespace: namespace, Name: name})
+	}
+	return apps.Find(ctx, namespace, name)
+}
+
+func (f *clusterFlags) apps() (*appclient.Client, error) {
+	client, err := f.client()
+	if err != nil {
+		return nil, err
+	}
+	rules, err := readHealthRules(f.settings)
+	return &appclient.Client{User: client, StateNamespace: f.stateNamespace, Holder: holder(), Health: rules}, err
+}
+
+// app connects to the cluster and returns the app of that name, whether or not it exists yet.
+func (f *clusterFlags) app(ctx context.Context, name, fallbackNamespace string) (*engine.App, error) {
+	if err := engine.CheckName(name); err != nil {
+		return nil, err
+	}
+	namespace, err := f.namespace(fallbackNamespace)
+	if err != nil {
+		return nil, err
+	}
+	client, err := f.client()
+	if err != nil {
+		return nil, err
+	}
+	app := engine.NewApp(ctx, client, name, namespace, holder())
+	app.Health, err = readHealthRules(f.settings)
+	return app, err
+}
+
+func holder() string { return fmt.Sprintf("%s (process %d)", whoami(), os.Getpid()) }
+
+func whoami() string {
+	name := "unknown"
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	host, _ := os.Hostname()
+	return name + "@" + host
+}
