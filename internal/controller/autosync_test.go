@@ -228,6 +228,21 @@ func TestRandomChartSettlesAndIsReported(t *testing.T) {
 	equal(t, "releases after a commit inside the paths", len(app.AwaitSynced().Status.History), 2)
 }
 
+func TestHardRefreshShowsAChartANewKind(t *testing.T) {
+	site, app := started(t)
+	group := app.NS + ".example.com"
+	chart(app, `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {V: "{{ .Capabilities.APIVersions.Has "`+group+`/v1" }}"}}`)
+	app.Create(automated)
+	app.AwaitSynced()
+	equal(t, "the value", app.Value("settings"), "false")
+	site.Apply(CRD(group, "Widget", ""))
+	app.Patch("metadata: {annotations: {%s: hard}}", argo.RefreshAnnotation)
+	eventually(t, "the chart to see the kind", func() bool { return app.Value("settings") == "true" })
+	app.Refresh()
+	app.AwaitSynced()
+	equal(t, "the value after another refresh", app.Value("settings"), "true")
+}
+
 func TestPollingFindsACommit(t *testing.T) {
 	site, app := started(t)
 	site.Configure("timeout.reconciliation=1s")

@@ -69,7 +69,7 @@ type catalog struct {
 	flight singleflight.Group
 
 	mu     sync.Mutex
-	all    *Overview
+	all    *overview
 	readAt time.Time
 }
 
@@ -147,8 +147,8 @@ func (c *Client) anyVersion(ctx context.Context, gk schema.GroupKind) (Type, err
 	return Type{}, fmt.Errorf("%s: %w", gk, ErrUnknownKind)
 }
 
-// Overview is all that a cluster serves.
-type Overview struct {
+// overview is all that a cluster serves.
+type overview struct {
 	Version string
 	// APIVersions lists each group version, alone and with each of its kinds, as Helm's templates expect.
 	APIVersions []string
@@ -158,13 +158,16 @@ type Overview struct {
 	Partial error
 }
 
-// Overview discovers every group, or returns what was discovered within maxAge.
-func (c *Client) Overview(ctx context.Context, maxAge time.Duration) (*Overview, error) {
+// discoverAll reads every group. Calls that wait together share one reading, which began after each of them:
+// a chart must see the CRD that the app before it has just installed.
+func (c *Client) discoverAll(ctx context.Context) (*overview, error) {
+	asked := time.Now()
 	c.catalog.mu.Lock()
 	defer c.catalog.mu.Unlock()
-	if c.catalog.all != nil && time.Since(c.catalog.readAt) < maxAge {
+	if c.catalog.readAt.After(asked) {
 		return c.catalog.all, nil
 	}
+	began := time.Now()
 	var version struct {
 		GitVersion string `json:"gitVersion"`
 	}
@@ -179,7 +182,7 @@ func (c *Client) Overview(ctx context.Context, maxAge time.Duration) (*Overview,
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, c.explain(err)
 	}
-	all, seen := &Overview{Version: version.GitVersion, Partial: err}, map[schema.GroupKind]bool{}
+	all, seen := &overview{Version: version.GitVersion, Partial: err}, map[schema.GroupKind]bool{}
 	for _, list := range lists {
 		gv, _ := schema.ParseGroupVersion(list.GroupVersion)
 		c.catalog.groups.Store(gv, typesOf(gv, list.APIResources, "get"))
@@ -193,13 +196,13 @@ func (c *Client) Overview(ctx context.Context, maxAge time.Duration) (*Overview,
 			}
 		}
 	}
-	c.catalog.all, c.catalog.readAt = all, time.Now()
+	c.catalog.all, c.catalog.readAt = all, began
 	return all, nil
 }
 
 // TypeOfKind finds a kind in whichever group serves it, Kubernetes' own first.
 func (c *Client) TypeOfKind(ctx context.Context, kind string) (Type, error) {
-	all, err := c.Overview(ctx, time.Second)
+	all, err := c.discoverAll(ctx)
 	if err != nil {
 		return Type{}, err
 	}

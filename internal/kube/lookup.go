@@ -2,14 +2,13 @@ package kube
 
 import (
 	"context"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Capabilities returns the cluster's version and API list, for templates.
 func (c *Client) Capabilities(ctx context.Context) (version string, apiVersions []string, err error) {
-	all, err := c.Overview(ctx, 10*time.Second)
+	all, err := c.discoverAll(ctx)
 	if err != nil {
 		return "", nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,7 +15,7 @@ import (
 // Scan looks at the metadata of every object in some namespaces and, if asked, outside any, and returns the wanted ones.
 // It is slow, and meant for rare occasions. With an error, the result holds what could be read.
 func (c *Client) Scan(ctx context.Context, namespaces []string, clusterWide bool, wanted func(*manifest.Live) bool) ([]*manifest.Live, error) {
-	all, err := c.Overview(ctx, time.Second)
+	all, err := c.discoverAll(ctx)
 	if err != nil {
 		return nil, err
 	}
