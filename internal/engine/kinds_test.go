@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -69,6 +70,9 @@ func TestAppThatShipsItsOwnWebhookSyncsAtOnce(t *testing.T) {
 		if strings.Contains(string(review.Object.Raw), "forbidden") {
 			return verdict{deny: "that size is not allowed"}
 		}
+		if strings.Contains(string(review.Object.Raw), "huge") && !slices.Contains(app.Written(), "apply configmaps/upgraded") {
+			return verdict{deny: "this version knows no such size"}
+		}
 		return verdict{down: calls.Add(1) <= 4}
 	}, "operator."+app.NS+".svc")
 	docs := Docs{
@@ -88,6 +92,10 @@ func TestAppThatShipsItsOwnWebhookSyncsAtOnce(t *testing.T) {
 
 	app.Start(Sync(append(docs, widget(app, "{size: forbidden}")))).Fails("Widget", "that size is not allowed")
 	app.Ran("migrate", 2)
+
+	// Only the operator's next version admits this one.
+	docs[1] = Deployment("operator", "ConfigMap/upgraded")
+	app.Sync(append(docs, ConfigMap("upgraded"), widget(app, "{size: huge}")))
 }
 
 func TestDeadConverterAffectsOnlyItsKindAndNeverPrunes(t *testing.T) {

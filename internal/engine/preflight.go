@@ -8,10 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"foresail.dev/foresail/internal/kube"
-	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/plan"
 	"foresail.dev/foresail/internal/run"
 )
@@ -59,10 +55,10 @@ func worthDryRun(p *plan.Plan, careful bool) bool {
 }
 
 // preflight has the server try each changed object. It adds to the verdicts, and fails only for what no earlier step can cure.
-func (a *App) preflight(ctx context.Context, p *plan.Plan, live view, all verdicts) error {
+func (a *App) preflight(ctx context.Context, app *plan.App, p *plan.Plan, live view, all verdicts) error {
 	var found problems
 	var mu sync.Mutex
-	fresh, tried, cures := verdicts{}, map[*plan.Resource]bool{}, curesIn(p)
+	fresh, tried, cures := verdicts{}, map[*plan.Resource]bool{}, curesIn(app, p)
 	group, ctx := a.group(ctx)
 	for _, step := range p.Steps {
 		r := step.Resource
@@ -81,10 +77,10 @@ func (a *App) preflight(ctx context.Context, p *plan.Plan, live view, all verdic
 				fresh[r] = v
 				mu.Unlock()
 			}
-			if anew || isImmutable(v.refusal) && run.MayRecreate(r) {
+			if anew || isImmutable(v.refusal) && (run.MayRecreate(r) || cures.mayDelete(step)) {
 				v.refusal = a.tryAnew(ctx, r)
 			}
-			if v.refusal != nil && !cures.cover(v.refusal) {
+			if v.refusal != nil && !cures.cover(step, v.refusal) {
 				found.add(fmt.Errorf("%s: %w", r.Key, run.Explain(r, v.refusal)))
 			}
 			return nil
@@ -95,46 +91,4 @@ func (a *App) preflight(ctx context.Context, p *plan.Plan, live view, all verdic
 		all[r] = v
 	}
 	return errors.Join(err, found.join())
-}
-
-// cures is what a plan changes that bears on whether the server accepts other objects.
-type cures struct {
-	namespaces map[string]bool
-	// rules says that RBAC or admission may judge differently by the time an object is applied.
-	rules, room bool
-}
-
-func curesIn(p *plan.Plan) cures {
-	c := cures{namespaces: map[string]bool{}}
-	for _, step := range p.Steps {
-		gk := step.Key.GroupKind()
-		if step.Action == plan.Delete || step.Action == plan.RunHook && gk == manifest.Service || gk == manifest.Service && step.Change != plan.Create && step.Writes() {
-			c.room = true
-		}
-		switch {
-		case !step.Writes() && step.Action != plan.Delete:
-		case gk == manifest.Namespace:
-			c.namespaces[step.Key.Name] = true
-		case gk.Group == manifest.ValidatingWebhook.Group, gk.Kind == "LimitRange", gk.Kind == "ResourceQuota", strings.Contains(gk.Kind, "Policy") && !manifest.BuiltIn(gk.Group),
-			gk.Group == "constraints.gatekeeper.sh", gk.Group == manifest.Role.Group && step.Change == plan.Update:
-			c.rules = true
-		}
-	}
-	return c
-}
-
-// cover reports whether a refusal may be gone by the time the object is applied.
-func (c cures) cover(refusal error) bool {
-	text := refusal.Error()
-	switch {
-	case kube.IsDenial(refusal):
-		// A policy may want to see an object that this sync brings, or stumble over one that it prunes.
-		return c.rules || c.room || strings.Contains(text, "not found") || strings.Contains(text, "does not exist")
-	case strings.Contains(text, "already allocated"):
-		return c.room
-	case apierrors.IsForbidden(refusal):
-		// Rights were checked before. What is left are quotas, and references to accounts, classes and roles.
-		return c.rules || !strings.Contains(text, "attempting to grant")
-	}
-	return !apierrors.IsInvalid(refusal) && !apierrors.IsBadRequest(refusal) && !kube.IsSchemaError(refusal) && !apierrors.IsRequestEntityTooLargeError(refusal)
 }

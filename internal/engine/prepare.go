@@ -75,7 +75,7 @@ func (s *syncer) makePlan() error {
 	if err := s.checkAccess(s.timed, s.plan); err != nil || !s.o.DryRun && !worthDryRun(s.plan, s.o.Careful) {
 		return err
 	}
-	if err := s.preflight(s.timed, s.plan, s.live, verdicts); err != nil {
+	if err := s.preflight(s.timed, s.desired.App, s.plan, s.live, verdicts); err != nil {
 		return err
 	}
 	for _, v := range verdicts {

@@ -2,7 +2,11 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	m "foresail.dev/foresail/internal/manifest"
 )
@@ -59,6 +63,31 @@ func subjectKey(subject any, namespace string) m.Key {
 		return accountKey(namespace, name)
 	}
 	return m.Key{}
+}
+
+// Grants reports whether the app gives a workload's account the right to use one of some verbs on a kind.
+func (a *App) Grants(workload *Resource, gk schema.GroupKind, verbs ...any) bool {
+	resource, _ := meta.UnsafeGuessKindToResource(gk.WithVersion(""))
+	allows := func(rule any) bool { return ruleAllows(rule, resource.GroupResource(), verbs...) }
+	for _, ref := range workload.Refs {
+		for i := 0; ref.grant && i < len(a.byKey[ref.Key]); i++ {
+			binding := a.byKey[ref.Key][i]
+			if name := m.String(binding.Manifest.Object, "roleRef", "name"); name == "cluster-admin" || gk != m.CRD && (name == "admin" || name == "edit") {
+				return true
+			}
+			for _, role := range binding.Refs {
+				if slices.ContainsFunc(a.byKey[role.Key], func(r *Resource) bool { return slices.ContainsFunc(m.List(r.Manifest.Object, "rules"), allows) }) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func ruleAllows(rule any, on schema.GroupResource, verbs ...any) bool {
+	return hasAny(m.List(rule, "apiGroups"), "*", any(on.Group)) && hasAny(m.List(rule, "resources"), "*", any(on.Resource)) &&
+		hasAny(m.List(rule, "verbs"), append(verbs, "*")...)
 }
 
 var identityAnnotations = []string{"eks.amazonaws.com/role-arn", "iam.gke.io/gcp-service-account", "azure.workload.identity/client-id"}

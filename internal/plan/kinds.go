@@ -99,8 +99,7 @@ func (b *builder) couldDefine(n *node) bool {
 }
 
 func createsCRDs(rule any) bool {
-	return hasAny(m.List(rule, "apiGroups"), "*", any(m.CRD.Group)) && hasAny(m.List(rule, "resources"), "*", "customresourcedefinitions") &&
-		hasAny(m.List(rule, "verbs"), "*", "create")
+	return ruleAllows(rule, schema.GroupResource{Group: m.CRD.Group, Resource: "customresourcedefinitions"}, "create")
 }
 
 // declaresKind finds a kind's name in a template for CRDs, such as Gatekeeper's, Crossplane's or kro's.

@@ -188,6 +188,9 @@ func (s *Step) String() string {
 // Stage names the phase and wave that the step runs in.
 func (s *Step) Stage() string { return stage{s.Phase, s.Wave}.String() }
 
+// Before reports whether the step runs in an earlier phase or wave than another.
+func (s *Step) Before(o *Step) bool { return stage{s.Phase, s.Wave}.before(stage{o.Phase, o.Wave}) }
+
 // Writes reports whether the step is expected to create or update its object.
 func (s *Step) Writes() bool {
 	return s.Action == RunHook || s.Action == Apply && s.Change != Unchanged

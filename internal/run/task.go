@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"foresail.dev/foresail/internal/event"
 	"foresail.dev/foresail/internal/kube"
+	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/plan"
 	"foresail.dev/foresail/internal/state"
 	"foresail.dev/foresail/internal/store"
@@ -200,7 +202,7 @@ func (t *task) write(send func(context.Context) error) error {
 			t.waiting("its kind is not served yet")
 		case kube.IsWebhookDown(err), kube.IsNotYet(err):
 			t.waiting("%s", t.Redactor.Error(err))
-		case t.step.NewKind && elapsed < schemaLag && kube.IsStaleSchema(err):
+		case kube.IsStaleSchema(err) && elapsed < schemaLag && t.schemaMayLag():
 			t.waiting("the server has not loaded the new schema of its kind yet")
 		default:
 			return err
@@ -209,6 +211,12 @@ func (t *task) write(send func(context.Context) error) error {
 			return err
 		}
 	}
+}
+
+// schemaMayLag reports whether the step's CRD may have changed a moment ago, by an earlier step or by a hook.
+func (t *task) schemaMayLag() bool {
+	return t.step.NewKind || !manifest.BuiltIn(t.step.Key.Group) &&
+		slices.ContainsFunc(t.plan.Steps, func(step *plan.Step) bool { return step.Action == plan.RunHook && step.Before(t.step) })
 }
 
 // locate finds the step's object, waiting for its kind if that is new.
