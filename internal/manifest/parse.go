@@ -50,6 +50,17 @@ func Text(data []byte) ([]byte, error) {
 // Add reads a YAML stream or a JSON file. Lists are flattened and empty documents skipped.
 func (p *Parser) Add(file string, data []byte) error { return p.Each(file, data, p.add) }
 
+// Reread returns the objects in the new text of one that was read before. They take its place in the limits, but not in Objects.
+func (p *Parser) Reread(old *Object, text []byte) ([]*Object, error) {
+	defer func(all []*Object) { p.Objects = all }(p.Objects)
+	p.Objects, p.held = nil, p.held-footprint(old.Object)
+	err := p.Add(old.Origin.File, text)
+	for _, o := range p.Objects {
+		o.Origin = old.Origin
+	}
+	return p.Objects, err
+}
+
 // Each decodes the documents of a file, whatever they hold, within the limits.
 func (p *Parser) Each(file string, data []byte, found func(value any, origin Origin) error) error {
 	text, err := Text(data)

@@ -89,6 +89,9 @@ func TestLimits(t *testing.T) {
 	wantRefusal(t, limited(t, false, "--max-file-size=10Ki"), arg(repo.Dir+"/plain"), "--max-file-size")
 	wantRefusal(t, limited(t, false, "--max-archive-size=10Ki"), arg(repo.URL+"//chart"), "--max-archive-size")
 	wantNames(t, limited(t, false, "--max-archive-size=30Ki"), arg(repo.URL+"//chart"), "swollen-1.0.0 echo-1.0.0")
+	swelling := arg(folder(t, tree{"a.yaml": config("a") + "---\n" + config("b")}))
+	swelling.Patches = must(ParsePatches("p.yaml", []byte("[{target: {}, patch: {data: {a: "+strings.Repeat("x", 6000)+"}}}]")))
+	wantRefusal(t, limited(t, false, "--max-render-memory=10Ki"), swelling, "--max-render-memory")
 	circle := folder(t, tree{"Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0, dependencies: [{name: a, repository: 'file://.'}]}"})
 	wantRefusal(t, local(t), arg(circle), "nest deeper")
 }

@@ -31,7 +31,7 @@ func (s *session) patch() error {
 				objects = append(objects, o)
 				continue
 			}
-			patched, err := patch.apply(o, s.options.Limits)
+			patched, err := patch.apply(o, &s.parser)
 			if err != nil {
 				return fmt.Errorf("%s: %s: %w", patch.Origin, o.Key(), err)
 			}
@@ -45,26 +45,19 @@ func (s *session) patch() error {
 }
 
 // apply returns the patched object, or none if the patch deletes it.
-func (p Patch) apply(o *manifest.Object, limits Limits) ([]*manifest.Object, error) {
+func (p Patch) apply(o *manifest.Object, parser *manifest.Parser) ([]*manifest.Object, error) {
 	change := p.merge
 	if p.Body[0] == '[' {
-		change = func(o *manifest.Object) ([]byte, error) { return p.operate(o, limits.DocumentBytes) }
+		change = func(o *manifest.Object) ([]byte, error) { return p.operate(o, parser.MaxDocumentBytes) }
 	}
 	text, err := change(o)
 	if err != nil {
 		return nil, err
 	}
-	parser := limits.parser()
-	if err := parser.Add(o.Origin.File, text); err != nil {
-		return nil, err
-	}
-	for _, patched := range parser.Objects {
-		patched.Origin = o.Origin
-	}
-	return parser.Objects, nil
+	return parser.Reread(o, text)
 }
 
-func (p Patch) operate(o *manifest.Object, limit int64) ([]byte, error) {
+func (p Patch) operate(o *manifest.Object, limit int) ([]byte, error) {
 	operations, err := jsonpatch.DecodePatch(p.Body)
 	if err != nil {
 		return nil, err
@@ -83,7 +76,7 @@ func (p Patch) operate(o *manifest.Object, limit int64) ([]byte, error) {
 		if text, err = (jsonpatch.Patch{operation}).ApplyWithOptions(text, options); err != nil {
 			return nil, fmt.Errorf("cannot %s %s: the object lacks that path or value", operation.Kind(), at)
 		}
-		if int64(len(text)) > limit {
+		if len(text) > limit {
 			return nil, fmt.Errorf("the object grows past the limit of %d bytes", limit)
 		}
 	}
