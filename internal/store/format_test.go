@@ -11,9 +11,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/engine"
 	"foresail.dev/foresail/internal/event"
 	"foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/plan"
 	"foresail.dev/foresail/internal/state"
 	"foresail.dev/foresail/internal/store"
 	. "foresail.dev/foresail/internal/testsync"
@@ -34,15 +36,22 @@ func whole[T any](t *testing.T, s *store.Store, blob state.Blob) {
 	}
 }
 
-// The fixture has three releases, a failed and a selective sync, hooks' logs, a blob in a part, and a sync that was interrupted after early updates.
-func TestFormat1OpensWhole(t *testing.T) {
-	fixture, err := os.ReadFile("testdata/format-1.yaml")
+// restored returns the app whose state a fixture holds.
+func restored(t *testing.T, file, namespace string) *App {
+	t.Helper()
+	fixture, err := os.ReadFile("testdata/" + file)
 	if err != nil {
 		t.Fatal(err)
 	}
 	app := New(t)
-	app.NS = "shop"
+	app.NS = namespace
 	app.Apply(Object("v1", "Namespace", app.NS), Doc(fixture))
+	return app
+}
+
+// The fixture has three releases, a failed and a selective sync, hooks' logs, a blob in a part, and a sync that was interrupted after early updates.
+func TestFormat1OpensWhole(t *testing.T) {
+	app := restored(t, "format-1.yaml", "shop")
 	st, reader := app.State()
 	if st == nil || st.Releases != 3 || len(st.History) != 5 || st.Current == nil || len(st.Current.Saved) != 2 {
 		t.Fatalf("the state reads as %+v", st)
@@ -68,4 +77,24 @@ func TestFormat1OpensWhole(t *testing.T) {
 
 	app.Start(Rollback(1)).Succeeds()
 	app.Holds("Secret/database", "PASSWORD", "password-1")
+}
+
+func TestFormat1KeepsAnAppsSettings(t *testing.T) {
+	app := restored(t, "format-1-settings.yaml", "depot")
+	app.Tune = func(a *engine.App) { a.Recall = true }
+	reader := app.Engine(t.Context())
+	if _, err := reader.State(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	ignored := []argo.IgnoreDifference{
+		{Kind: "ConfigMap", Name: "settings", Namespace: "depot", JSONPointers: []string{"/data/TUNED"}},
+		{Group: "apps", Kind: "Deployment", JQPathExpressions: []string{".spec.replicas"}, ManagedFieldsManagers: []string{"scaler"}},
+	}
+	references := []plan.Rule{
+		{Kind: "Widget.example.com", Path: "spec.secretName", Target: "Secret", Optional: true, Passive: true, Reason: "which signs in with it"},
+		{Kind: "Vault.example.com", Path: "spec.target", Target: "Secret", Produces: true},
+	}
+	if !reflect.DeepEqual(reader.Ignore.Entries(), ignored) || !slices.Equal(reader.Rules, references) || !reader.LastWins || reader.HistoryLimit != 3 {
+		t.Errorf("the settings read as %+v, %+v, %t and %d", reader.Ignore.Entries(), reader.Rules, reader.LastWins, reader.HistoryLimit)
+	}
 }

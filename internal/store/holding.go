@@ -32,7 +32,7 @@ func (l *Lock) keep(life context.Context) {
 // inspect reports whether the Lease is still ours, and acts on what it says.
 func (l *Lock) inspect(lease *manifest.Live) bool {
 	if lease == nil || holderOf(lease) != l.identity {
-		l.lose(ErrLockLost)
+		l.lose(errLockLost)
 		return false
 	}
 	if lease.Annotation(terminateAnnotation) == l.identity {

@@ -29,7 +29,7 @@ const (
 
 // The causes with which a lock ends its context.
 var (
-	ErrLockLost   = errors.New("another process took over this app")
+	errLockLost   = errors.New("another process took over this app")
 	ErrTerminated = errors.New("terminated")
 )
 
