@@ -120,7 +120,9 @@ func (p *pass) isAt(g *goal, result argo.SyncResult) bool {
 // failure returns why the goal's last full sync failed, if it did. The journal knows those that began to write, and the status the rest.
 func (p *pass) failure(g *goal, st *state.State) (message string, failed bool) {
 	last := lastFull(st)
-	if last != nil && last.Inputs == g.Inputs && slices.Equal(last.SyncOptions, g.options) && (last.Outcome == state.Failed || last.Outcome == state.Terminated) {
+	// What someone has stopped must not start again for a commit that is about another app.
+	if last != nil && slices.Equal(last.SyncOptions, g.options) &&
+		(last.Outcome == state.Failed && last.Inputs == g.Inputs || last.Outcome == state.Terminated && p.isFor(last, g)) {
 		return last.Message, true
 	}
 	shown := p.next.Status.OperationState

@@ -171,6 +171,22 @@ func TestRunningMigrationEndsBeforeTheNextCommit(t *testing.T) {
 	equal(t, "the value", app.Value("settings"), "B")
 }
 
+func TestTerminatedSyncIsNotRestartedByAnUnrelatedCommit(t *testing.T) {
+	_, app := started(t)
+	app.Commit(settings("1"), migrate().Script("until=go"))
+	app.Create(automated)
+	app.AwaitMessage("Job/migrate")
+	eventually(t, "the hook to start", func() bool { return app.Runs("migrate") == 1 })
+	app.Repo.Commit(map[string]string{"README": "unrelated"})
+	app.Refresh()
+	app.Patch("status: {operationState: {phase: Terminating}}")
+	app.AwaitCondition(argo.SyncError, "terminated")
+	equal(t, "an operation after a refresh", app.Refresh().Operation == nil, true)
+	equal(t, "runs", app.Runs("migrate"), 1)
+	app.Push(settings("2"), migrate())
+	app.AwaitSynced()
+}
+
 func TestRollbackHoldsUnderAutoSync(t *testing.T) {
 	site := newSite(t)
 	stop, app := site.Start(), site.App("shop")
