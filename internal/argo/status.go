@@ -87,11 +87,9 @@ const (
 	ComparisonError         = "ComparisonError"
 	SyncError               = "SyncError"
 	DeletionError           = "DeletionError"
-	UnknownError            = "UnknownError"
 	SharedResourceWarning   = "SharedResourceWarning"
 	RepeatedResourceWarning = "RepeatedResourceWarning"
 	ExcludedResourceWarning = "ExcludedResourceWarning"
-	OrphanedResourceWarning = "OrphanedResourceWarning"
 )
 
 // The types of condition that Foresail adds. As in Argo CD, the ending tells how grave they are.

@@ -74,7 +74,7 @@ type catalog struct {
 }
 
 // Type finds a kind. A miss is checked with the server again, so a new CRD is seen at once.
-// With no version, any served one will do. For a kind that is not served, the error is ErrUnknownKind.
+// With no version, any served one will do. For a kind that is not served, the error is errUnknownKind.
 func (c *Client) Type(ctx context.Context, gvk schema.GroupVersionKind) (Type, error) {
 	if err := checkNames(gvk.Group, gvk.Version); err != nil {
 		return Type{}, err
@@ -93,7 +93,7 @@ func (c *Client) Type(ctx context.Context, gvk schema.GroupVersionKind) (Type, e
 	if i := slices.IndexFunc(types, matches); i >= 0 {
 		return types[i], nil
 	}
-	return Type{}, fmt.Errorf("%s in %s: %w", gvk.Kind, gvk.GroupVersion(), ErrUnknownKind)
+	return Type{}, fmt.Errorf("%s in %s: %w", gvk.Kind, gvk.GroupVersion(), errUnknownKind)
 }
 
 // KnownTypes returns the kinds of a group version as last discovered.
@@ -144,7 +144,7 @@ func (c *Client) anyVersion(ctx context.Context, gk schema.GroupKind) (Type, err
 			return t, err
 		}
 	}
-	return Type{}, fmt.Errorf("%s: %w", gk, ErrUnknownKind)
+	return Type{}, fmt.Errorf("%s: %w", gk, errUnknownKind)
 }
 
 // overview is all that a cluster serves.
@@ -209,5 +209,5 @@ func (c *Client) TypeOfKind(ctx context.Context, kind string) (Type, error) {
 	if i := slices.IndexFunc(all.Types, func(t Type) bool { return strings.EqualFold(t.Kind, kind) }); i >= 0 {
 		return all.Types[i], nil
 	}
-	return Type{}, fmt.Errorf("%s: %w", kind, ErrUnknownKind)
+	return Type{}, fmt.Errorf("%s: %w", kind, errUnknownKind)
 }

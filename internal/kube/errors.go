@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ErrUnknownKind says that the cluster does not serve a kind.
-var ErrUnknownKind = errors.New("the cluster does not serve this kind")
+// errUnknownKind says that the cluster does not serve a kind.
+var errUnknownKind = errors.New("the cluster does not serve this kind")
 
 // ErrUnreachable says that a request got no answer.
 var ErrUnreachable = errors.New("cannot reach the cluster")
@@ -98,8 +98,8 @@ func ImmutableFields(err error) (fields []string) {
 	return slices.Compact(fields)
 }
 
-// IsUnknownKind reports whether an error is ErrUnknownKind.
-func IsUnknownKind(err error) bool { return errors.Is(err, ErrUnknownKind) }
+// IsUnknownKind reports whether an error is errUnknownKind.
+func IsUnknownKind(err error) bool { return errors.Is(err, errUnknownKind) }
 
 // IsStaleSchema reports what a server may answer just after a CRD was written, before it serves the new definition.
 func IsStaleSchema(err error) bool {

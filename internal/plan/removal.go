@@ -53,7 +53,7 @@ func (b *builder) prunable() (prunes []*removal) {
 		switch p := b.removal(entry, OptPrune); {
 		case p == nil:
 		case !b.Prune:
-			b.keep(entry.Key, NeedsPrune, false)
+			b.keep(entry.Key, needsPrune, false)
 		case entry.GroupKind() == m.Namespace && slices.ContainsFunc(b.App.Resources, func(r *Resource) bool { return r.Key.Namespace == entry.Name }):
 			b.keep(entry.Key, "the app still has objects in it", false)
 		default:
@@ -74,8 +74,8 @@ func Prunable(in Input) (steps []*Step, kept []Kept) {
 	return steps, b.plan.Kept
 }
 
-// NeedsPrune is the reason given for an object that only the prune option would remove.
-const NeedsPrune = "it is no longer in the source, and pruning is off"
+// needsPrune is the reason given for an object that only the prune option would remove.
+const needsPrune = "it is no longer in the source, and pruning is off"
 
 // ForDelete plans the deletion of an app's objects, except those to spare for now.
 func ForDelete(in Input, spare map[m.Key]bool) (*Plan, error) {

@@ -16,8 +16,8 @@ import (
 	"foresail.dev/foresail/internal/kube"
 )
 
-// ErrChanged ends the life of a connection whose Secret was changed or deleted.
-var ErrChanged = errors.New("the cluster's credentials changed")
+// errChanged ends the life of a connection whose Secret was changed or deleted.
+var errChanged = errors.New("the cluster's credentials changed")
 
 // Pool holds the connections in use.
 type Pool struct {
@@ -112,7 +112,7 @@ func (p *Pool) Prune(catalog *settings.Catalog) {
 	current := all(catalog)
 	for a, conn := range p.open {
 		if !slices.ContainsFunc(current, func(c Cluster) bool { return c.address() == a }) {
-			conn.end(ErrChanged)
+			conn.end(errChanged)
 			delete(p.open, a)
 		}
 	}
