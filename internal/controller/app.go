@@ -51,6 +51,8 @@ type memory struct {
 	retries, chores, outages backoff
 	// calm is since when there has been nothing to repair.
 	calm time.Time
+	// heldBy holds the finalizers that the Application had when its deletion was first seen.
+	heldBy []string
 	// trouble is why the last deletion or repair failed.
 	trouble string
 	// asked holds the revisions for whose sake each dependency was last refreshed.

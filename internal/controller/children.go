@@ -28,7 +28,7 @@ func unsettled(a *argo.Application) string {
 	case blocking >= 0:
 		// The message stays where it is: this app's readers may have no right to the other's.
 		return "it has the condition " + status.Conditions[blocking].Type
-	case status.Sync.Status != argo.Synced && !onlyExtras(status):
+	case status.Sync.Status != argo.Synced && !onlyExtras(status) && !gaveWay(a):
 		return "it is " + status.Sync.Status
 	case status.Health.Status != string(health.Healthy):
 		return "it is " + cmp.Or(status.Health.Status, argo.Unknown)
@@ -40,6 +40,14 @@ func unsettled(a *argo.Application) string {
 func onlyExtras(status argo.Status) bool {
 	return status.Sync.Status == argo.OutOfSync && slices.ContainsFunc(status.Resources, func(r argo.ResourceStatus) bool { return r.RequiresPruning }) &&
 		!slices.ContainsFunc(status.Resources, func(r argo.ResourceStatus) bool { return r.Status == argo.OutOfSync && !r.RequiresPruning })
+}
+
+// gaveWay reports an automated app that is OutOfSync and idle, as another app has taken over an object that both ship.
+func gaveWay(a *argo.Application) bool {
+	has := func(kind string) bool {
+		return slices.ContainsFunc(a.Status.Conditions, func(c argo.Condition) bool { return c.Type == kind })
+	}
+	return a.Status.Sync.Status == argo.OutOfSync && a.Spec.Automation() != nil && has(argo.SharedResourceWarning) && !has(argo.RolledBackWarning)
 }
 
 // awaitChild holds a parent's later waves until an automated child has looked at its repository anew, and is synced and healthy.

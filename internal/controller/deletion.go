@@ -22,6 +22,11 @@ const (
 	postDeleteFinalizer = "post-delete-finalizer.argocd.argoproj.io"
 )
 
+var deleteHooks = []struct {
+	phase     plan.Phase
+	finalizer string
+}{{plan.PreDelete, preDeleteFinalizer}, {plan.PostDelete, postDeleteFinalizer}}
+
 // is returns a test for a finalizer, with or without a suffix after a slash.
 func is(names ...string) func(string) bool {
 	return func(finalizer string) bool {
@@ -34,10 +39,7 @@ var ours = is(argo.ResourcesFinalizer, preDeleteFinalizer, postDeleteFinalizer)
 
 // keepHookFinalizers holds an Application for its delete hooks, which run even where its deletion does not cascade.
 func (p *pass) keepHookFinalizers(d *engine.Desired) {
-	for _, hook := range []struct {
-		phase     plan.Phase
-		finalizer string
-	}{{plan.PreDelete, preDeleteFinalizer}, {plan.PostDelete, postDeleteFinalizer}} {
+	for _, hook := range deleteHooks {
 		if len(d.App.NeededBy(hook.phase)) == 0 {
 			p.next.Finalizers = slices.DeleteFunc(p.next.Finalizers, is(hook.finalizer))
 		} else if !slices.Contains(p.next.Finalizers, hook.finalizer) {
@@ -50,6 +52,13 @@ func (p *pass) keepHookFinalizers(d *engine.Desired) {
 func (p *pass) delete(lost error) {
 	p.cancelOperation(argo.PhaseFailed, "the Application is being deleted")
 	p.refresh = p.next.Annotations[argo.RefreshAnnotation]
+	if p.heldBy == nil {
+		p.heldBy = slices.Clone(p.next.Finalizers)
+	}
+	terms := p.deletionTerms()
+	if p.job != nil && !p.job.ended() && lost == nil && p.job.kind == deletion && p.job.inputs != manifest.Hash(terms) {
+		p.stopJob() // the next one resumes it
+	}
 	j := p.job
 	switch {
 	case p.concluded:
@@ -69,11 +78,32 @@ func (p *pass) delete(lost error) {
 	case lost != nil:
 		p.trouble = lost.Error()
 	case !p.waits(&p.retries):
-		p.launch(&job{kind: deletion}, p.target.remover(p.next))
+		p.launch(&job{kind: deletion, inputs: manifest.Hash(terms)}, p.target.remover(p.next, terms))
 	}
 	if p.trouble != "" && slices.ContainsFunc(p.next.Finalizers, ours) {
 		p.condition(argo.DeletionError, p.trouble)
 	}
+}
+
+// deletionTerms is what an Application says of its deletion, all of which may be changed while that runs.
+type deletionTerms struct {
+	Orphan      bool
+	Skip        []plan.Phase
+	SyncOptions []string
+}
+
+func (p *pass) deletionTerms() deletionTerms {
+	terms := deletionTerms{Orphan: !slices.ContainsFunc(p.next.Finalizers, is(argo.ResourcesFinalizer)), SyncOptions: []string{}}
+	if policy := p.next.Spec.SyncPolicy; policy != nil {
+		terms.SyncOptions = append(terms.SyncOptions, policy.SyncOptions...)
+	}
+	// A finalizer that was missing from the start may only have been overwritten, which must not cost a backup.
+	for _, hook := range deleteHooks {
+		if slices.Contains(p.heldBy, hook.finalizer) && !slices.Contains(p.next.Finalizers, hook.finalizer) {
+			terms.Skip = append(terms.Skip, hook.phase)
+		}
+	}
+	return terms
 }
 
 func (p *pass) release(how string) {
@@ -81,7 +111,7 @@ func (p *pass) release(how string) {
 	p.after = append(p.after, func() { p.tell(false, "ResourceDeleted", "the Application is released; "+how) })
 }
 
-func (t *target) remover(application *argo.Application) jobFunc {
+func (t *target) remover(application *argo.Application, terms deletionTerms) jobFunc {
 	finalizers, since := slices.Clone(application.Finalizers), application.DeletionTimestamp.Time
 	app := *t.engine
 	// An app that ships its own Application would wait for itself to go.
@@ -93,7 +123,7 @@ func (t *target) remover(application *argo.Application) jobFunc {
 	}
 	return func(j *job, common engine.Options) (*event.Result, error) {
 		common.Request, common.By, common.Confirm = "delete", "the controller", t.approval(since, true)
-		o := engine.DeleteOptions{Options: common, Orphan: !slices.ContainsFunc(finalizers, is(argo.ResourcesFinalizer)), NoHooks: t.barred != nil}
+		o := engine.DeleteOptions{Options: common, Orphan: terms.Orphan, Skip: terms.Skip, SyncOptions: terms.SyncOptions, NoHooks: t.barred != nil}
 		if slices.Contains(finalizers, argo.ResourcesFinalizer+"/background") {
 			o.Propagation = "background"
 		}

@@ -31,6 +31,9 @@ func (t *target) windowGuard(j *job, record argo.OperationState) kube.Guard {
 		return t.windows(current).Check(time.Now(), record.StartedAt.Time, !record.Operation.InitiatedBy.Automated)
 	}
 	return func(ctx context.Context) error {
+		if check() != nil {
+			defer engine.StopClock(ctx)()
+		}
 		for {
 			err := check()
 			// Stopping hooks and putting back is always allowed.

@@ -41,6 +41,7 @@ type job struct {
 	cancel context.CancelCauseFunc
 	done   chan struct{}
 	// record is an operation as it began. For an automatic one, inputs and digest are those of its manifests.
+	// For a deletion, inputs digests its terms.
 	record         argo.OperationState
 	inputs, digest string
 	// admitted is when the job got its place in a lane. finished is set before done is closed.

@@ -20,6 +20,10 @@ type DeleteOptions struct {
 	// Orphan runs the delete hooks and forgets the app, but leaves its objects.
 	Orphan  bool
 	NoHooks bool
+	// Skip lists the phases whose hooks are left out.
+	Skip []plan.Phase
+	// SyncOptions, if not nil, replace those of the last sync.
+	SyncOptions []string
 	// Heir, with Orphan, names the field manager that gets the objects' fields. See HandOver.
 	Heir string
 	// Desired, if set, gives the delete hooks and options instead of the stored manifests.
@@ -54,6 +58,9 @@ func (d *deleter) start() error {
 		return err
 	}
 	st, desired, absent := d.working(stored), d.o.Desired, err
+	if d.o.SyncOptions != nil {
+		st.SyncOptions = d.o.SyncOptions
+	}
 	if desired == nil {
 		if desired, err = d.installed(d.timed, st); err != nil {
 			return err
@@ -70,7 +77,25 @@ func (d *deleter) start() error {
 			return err
 		}
 	}
-	return d.open(st)
+	return d.open(st, d.ranBefore(st)...)
+}
+
+// ranBefore returns the hooks that succeeded in the failed deletion that this one tries again. Between two
+// commands an app may have lived on and made a backup stale, unless the first had got as far as PostDelete.
+func (d *deleter) ranBefore(st *state.State) []state.HookRun {
+	if st.Current != nil || len(st.History) == 0 {
+		return nil
+	}
+	last := st.History[len(st.History)-1]
+	again := last.Request != "" && last.Request == d.o.Request ||
+		slices.ContainsFunc(last.Hooks, func(run state.HookRun) bool { return run.Phase == string(plan.PostDelete) })
+	if last.Kind != state.Delete || last.Outcome != state.Failed || !again {
+		return nil
+	}
+	// A passive hook is no more than a prerequisite, which its policy may have deleted since.
+	return slices.DeleteFunc(slices.Clone(last.Hooks), func(run state.HookRun) bool {
+		return run.Outcome != state.Succeeded || slices.ContainsFunc(d.app.Find(run.Key), func(r *plan.Resource) bool { return r.Passive })
+	})
 }
 
 // clearRemains removes the parts and the Lease of a deletion that was killed at its very end.
@@ -99,7 +124,7 @@ func (d *deleter) remove() error {
 	home := kube.Namespaces.At("", d.Store.Namespace()).Key()
 	// What the PostDelete hooks need goes after them, and the state's own Namespace after everything.
 	later := map[manifest.Key]bool{home: true}
-	if !d.o.NoHooks {
+	if d.runs(plan.PostDelete) {
 		maps.Copy(later, d.app.NeededBy(plan.PostDelete))
 	}
 	if err := d.hooks(plan.PreDelete); err != nil {
@@ -135,8 +160,12 @@ func (d *deleter) remove() error {
 	return d.runner(live).Run(d.timed, last)
 }
 
+func (d *deleter) runs(phase plan.Phase) bool {
+	return !d.o.NoHooks && !slices.Contains(d.o.Skip, phase)
+}
+
 func (d *deleter) hooks(phase plan.Phase) error {
-	if d.o.NoHooks {
+	if !d.runs(phase) {
 		return nil
 	}
 	return d.runHooks(d.app, phase, d.runner)

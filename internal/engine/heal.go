@@ -28,6 +28,18 @@ func (a *App) Adopt(ctx context.Context, d *Desired, o Options) (*event.Result, 
 	return a.quietly(ctx, o, func(s *session, stored *state.State) error { return s.adopt(d, stored) })
 }
 
+// KeepHooks stores manifests that differ from the last release only in their delete and test hooks, and so need no sync.
+func (a *App) KeepHooks(ctx context.Context, d *Desired, o Options) (*event.Result, error) {
+	return a.quietly(ctx, o, func(s *session, stored *state.State) (err error) {
+		st := s.working(stored)
+		if st.Manifests, err = s.Store.Put(d.Objects); err == nil {
+			st.LaterHooks = d.App.LaterHooks()
+			s.journal = s.Store.Journal(st)
+		}
+		return err
+	})
+}
+
 // quietly does work that is no operation: it has no journal of its own, and only the inventory is saved.
 func (a *App) quietly(ctx context.Context, o Options, work func(*session, *state.State) error) (*event.Result, error) {
 	s := a.newSession(ctx, state.Sync, o)
@@ -115,6 +127,7 @@ func (s *session) adopt(d *Desired, stored *state.State) error {
 	}
 	if stored == nil {
 		st.Manifests, st.SyncOptions, st.HookDigest, st.AdoptedAt = manifests, d.SyncOptions, d.App.HookDigest(), time.Now().UTC()
+		st.LaterHooks = d.App.LaterHooks()
 		st.Installed = d.Release.Upgrade || !slices.ContainsFunc(d.App.Resources, func(r *plan.Resource) bool { return !r.IsHook() && !r.Skip && live[r.Key] == nil })
 	}
 	s.journal = s.Store.Journal(st)

@@ -43,15 +43,15 @@ func (s *session) runHooks(app *plan.App, phase plan.Phase, newRunner func(view)
 	return s.run(s.timed, newRunner(live), p)
 }
 
-// open takes an app that must exist, and journals an operation on its stored manifests.
-func (s *session) open(st *state.State) (err error) {
+// open takes an app that must exist, and journals an operation on its stored manifests, in which some hooks count as run.
+func (s *session) open(st *state.State, ran ...state.HookRun) (err error) {
 	var saved []state.Saved
 	if op := st.Current; op != nil && (op.Kind != s.result.Kind || op.Request != s.options.Request) {
 		if st, saved, err = s.supersede(st); err != nil {
 			return err
 		}
 	}
-	op := state.Operation{Saved: saved}
+	op := state.Operation{Saved: saved, Hooks: ran}
 	if last := st.LastRelease(); last != nil {
 		op.Source, op.Revision = last.Source, last.Revision
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -77,4 +78,20 @@ func (v view) hasObjectIn(namespace string) bool {
 		}
 	}
 	return false
+}
+
+// RestoreNamespace creates the Namespace of CreateNamespace=true again if it is gone, as nothing in it can be healed without it.
+func (a *App) RestoreNamespace(ctx context.Context, metadata *NamespaceMetadata) error {
+	ref := kube.Namespaces.At("", a.Owner.Namespace)
+	if ref.Name == "" || a.permit(ref.Key()) != nil {
+		return nil
+	}
+	live, err := a.Client.Get(ctx, ref)
+	if live == nil && err == nil {
+		_, _, err = a.Client.Apply(ctx, ref, namespaceBody(ref.Name, metadata), kube.WriteOptions{Manager: namespaceManager})
+	}
+	if err != nil && !apierrors.IsForbidden(err) { // without the right, the heal says what is missing
+		return fmt.Errorf("%s: %w", ref.Key(), err)
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"foresail.dev/foresail/internal/diff"
@@ -34,6 +35,8 @@ type session struct {
 	lock     *store.Lock
 	journal  *store.Journal
 	redactor diff.Redactor
+	// clock is the budget, for other goroutines.
+	clock atomic.Pointer[run.Budget]
 	// madeHome is the app's own Namespace, if that was created ahead of its step, for the state.
 	madeHome manifest.Key
 	// stopSaving ends the saving of progress.
@@ -51,7 +54,7 @@ func (a *App) newSession(ctx context.Context, kind state.Kind, o Options) *sessi
 		App: a, options: o, started: time.Now(), result: event.Result{Kind: kind},
 		progress: &event.Progress{}, warned: map[string]bool{}, moved: make(chan struct{}, 1), stopSaving: func() {},
 	}
-	s.whole, s.end = context.WithCancelCause(ctx)
+	s.whole, s.end = context.WithCancelCause(context.WithValue(ctx, clockKey{}, &s.clock))
 	s.startClock()
 	return s
 }
@@ -61,6 +64,17 @@ func (s *session) startClock() {
 	var expire context.CancelCauseFunc
 	s.timed, expire = context.WithCancelCause(s.whole)
 	s.budget = run.NewBudget(s.options.Timeout, s.options.PauseForHooks, func() { expire(ErrTimeout) })
+	s.clock.Store(s.budget)
+}
+
+type clockKey struct{}
+
+// StopClock is for a kube.Guard that holds a write: the operation's timeout stands still, as it does for a hook.
+func StopClock(ctx context.Context) (resume func()) {
+	if clock, ok := ctx.Value(clockKey{}).(*atomic.Pointer[run.Budget]); ok {
+		return clock.Load().Hold()
+	}
+	return func() {}
 }
 
 func (s *session) emit(e event.Event) {

@@ -52,7 +52,7 @@ func (s *syncer) sync() (*event.Result, error) {
 		if s.only == nil {
 			st.Releases++
 			st.Installed, st.Current.Release, st.HookDigest = true, st.Releases, s.desired.App.HookDigest()
-			st.Manifests, st.SyncOptions = st.Current.Manifests, st.Current.SyncOptions
+			st.Manifests, st.SyncOptions, st.LaterHooks = st.Current.Manifests, st.Current.SyncOptions, s.desired.App.LaterHooks()
 		}
 	})
 }
@@ -164,8 +164,8 @@ func (s *syncer) journalSync(saved []state.Saved) error {
 			return err
 		}
 	}
-	if s.st.Installed = s.st.Installed || d.Release.Upgrade; s.st.Manifests == "" {
-		s.st.Manifests, s.st.SyncOptions = manifests, d.SyncOptions
+	if s.st.Installed = s.st.Installed || d.Release.Upgrade; s.st.Manifests == "" || !s.st.Installed && s.only == nil {
+		s.st.Manifests, s.st.SyncOptions, s.st.LaterHooks = manifests, d.SyncOptions, d.App.LaterHooks()
 	}
 	s.begin(s.st, state.Operation{
 		Source: d.Source, Revision: d.Revision, Inputs: d.Inputs, Digest: d.App.Digest(), Manifests: manifests,

@@ -31,6 +31,7 @@ var (
 	Secrets        = builtIn("", "Secret", "secrets", true)
 	Pods           = builtIn("", "Pod", "pods", true)
 	Events         = builtIn("", "Event", "events", true)
+	Jobs           = builtIn("batch", "Job", "jobs", true)
 	Leases         = builtIn("coordination.k8s.io", "Lease", "leases", true)
 	StorageClasses = builtIn("storage.k8s.io", "StorageClass", "storageclasses", false)
 )

@@ -203,10 +203,19 @@ func (c *Client) Delete(ctx context.Context, ref Ref, o DeleteOptions) error {
 		options.PropagationPolicy = &o.Propagation
 	}
 	r := request{verb: http.MethodDelete, path: ref.path(ref.Namespace, ref.Name), contentType: runtime.ContentTypeJSON, body: options}
-	if _, err := c.do(ctx, r, &struct{}{}); !apierrors.IsNotFound(err) {
-		return err
+	_, err := c.do(ctx, r, &struct{}{})
+	if IsStaleSchema(err) { // it is the version that is gone, and the object may be served in another
+		c.catalog.groups.Delete(ref.GroupVersion())
+		var other Type
+		if other, err = c.anyVersion(ctx, ref.GroupKind()); err == nil {
+			r.path = other.path(ref.Namespace, ref.Name)
+			_, err = c.do(ctx, r, &struct{}{})
+		}
 	}
-	return nil
+	if apierrors.IsNotFound(err) || IsUnknownKind(err) {
+		return nil
+	}
+	return err
 }
 
 // Logs streams the last lines of a container's log and, with follow, all that comes after.

@@ -257,9 +257,20 @@ func (a *App) Digest() string {
 
 // HookDigest digests the hooks that a sync of an installed app runs. It is "" if there are none.
 func (a *App) HookDigest() string {
+	return a.digestOf(func(r *Resource) bool { return len(r.PhasesIn(Upgrade)) > 0 })
+}
+
+// LaterHooks is HookDigest for the delete and test hooks, which no sync runs.
+func (a *App) LaterHooks() string {
+	return a.digestOf(func(r *Resource) bool {
+		return r.runsIn(PreDelete, "") || r.runsIn(PostDelete, "") || r.runsIn(Test, "")
+	})
+}
+
+func (a *App) digestOf(chosen func(*Resource) bool) string {
 	var hashes []string
 	for _, r := range a.Resources {
-		if len(r.PhasesIn(Upgrade)) > 0 {
+		if chosen(r) {
 			hashes = append(hashes, r.Hash)
 		}
 	}

@@ -142,6 +142,8 @@ type Step struct {
 	// Await says that the step lasts until its object is ready. Gates says that another step waits for that.
 	Await bool `json:"await,omitempty"`
 	Gates bool `json:"gates,omitempty"`
+	// MayRest says that the object counts as ready while it is suspended, although it gates.
+	MayRest bool `json:"-"`
 	// Settle marks a ServiceAccount that an identity webhook must have seen before a hook runs as it.
 	Settle bool `json:"settle,omitempty"`
 	// NewKind says that the kind, or its schema, may not be served yet when the step starts.

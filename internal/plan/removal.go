@@ -3,6 +3,9 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	m "foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/state"
@@ -38,11 +41,28 @@ func (in *Input) extras() (extras []state.Entry) {
 	}
 	for _, entry := range in.Inventory {
 		live := in.Live[entry.Key]
-		if live != nil && !entry.Transient && in.App.byKey[entry.Key] == nil && !wanted[string(live.GetUID())] {
+		if live != nil && !entry.Transient && in.App.byKey[entry.Key] == nil && !wanted[string(live.GetUID())] && !in.stillWanted(live) {
 			extras = append(extras, entry)
 		}
 	}
 	return extras
+}
+
+// stillWanted reports whether an object that has left the source is part of the app all the same.
+func (in *Input) stillWanted(live *m.Live) bool {
+	key := live.Key()
+	d, _, _ := ReadDirectives(m.Map(live.Object, "metadata", "annotations"))
+	if in.App.producers[key] != nil { // the Secret is now its producer's, unless that needs it out of the way
+		return !d.Own.over(in.App.Options).Off(OptPruneLast)
+	}
+	if len(d.Events) == 0 || !in.App.table.passive(key.GroupKind()) {
+		return false
+	}
+	// Helm never removes a hook, so charts render a generated password only on install, or only while lookup finds none.
+	installOnly := !slices.ContainsFunc(d.Events, func(event string) bool { return !strings.HasSuffix(event, "-install") })
+	return installOnly || slices.ContainsFunc(in.App.Resources, func(r *Resource) bool {
+		return slices.ContainsFunc(r.Refs, func(ref Ref) bool { return ref.Key == key })
+	})
 }
 
 func (b *builder) prunable() (prunes []*removal) {
@@ -108,7 +128,7 @@ func (b *builder) removal(entry state.Entry, option string) *removal {
 	}
 	pods := m.PodSpecs(live.Object)
 	r := &removal{options: options, wave: d.Wave, tier: b.tier(entry.Key), step: &Step{
-		ID: "delete:" + entry.ID(), Action: Delete, Key: entry.Key, Version: entry.Version, Await: true,
+		ID: "delete:" + entry.ID(), Action: Delete, Key: entry.Key, Version: live.GroupVersionKind().Version, Await: true,
 		UID: string(live.GetUID()), Propagation: options[OptPropagation], Confirm: options[option] == "confirm" || options[OptPrune] == "confirm",
 	}}
 	if r.step.Propagation == "" {
@@ -132,7 +152,7 @@ func (b *builder) guard(entry state.Entry, live *m.Live, d Directives, options O
 		return fmt.Sprintf("the app %s now ships it", owner), true
 	case owner == "":
 		return "it does not carry this app's tracking id", true
-	case entry.UID != "" && entry.UID != string(live.GetUID()) && len(live.GetOwnerReferences()) > 0:
+	case entry.UID != "" && entry.UID != string(live.GetUID()) && len(live.GetOwnerReferences()) > 0, option == OptPrune && Controlled(live):
 		return "another object owns it", true
 	case d.Keep:
 		return "it is marked " + KeepAnnotation + ": keep", true
@@ -143,6 +163,9 @@ func (b *builder) guard(entry state.Entry, live *m.Live, d Directives, options O
 	}
 	return "", false
 }
+
+// Controlled reports whether an operator has made an object its own, as when a custom resource replaces its manifest.
+func Controlled(live *m.Live) bool { return metav1.GetControllerOf(live) != nil }
 
 func (b *builder) tier(key m.Key) int {
 	gk := key.GroupKind()

@@ -32,7 +32,10 @@ func (b *builder) linkStages(objects []*node, prunes []*removal) {
 	// Helm's post hooks start once all is applied. Prunes and Argo CD's PostSync hooks wait for health.
 	var healthy *node
 	needsHealth := func(n *node) bool { return n.home.phase == PostSync && !n.Resource.helmStyle(PostSync) }
-	if len(last) > 0 || slices.ContainsFunc(objects, needsHealth) {
+	if hooksWait := slices.ContainsFunc(objects, needsHealth); hooksWait || len(last) > 0 {
+		for _, n := range members[c.end()] { // what was suspended before, and is not changed, replaces nothing that is pruned
+			n.MayRest = !hooksWait && !n.Gates && !n.Hook && n.Change == Unchanged
+		}
 		healthy = b.addRemovals(last, c.close("healthy", b.NoWaves), c.end(), "pruning")
 	}
 	for i, s := range stages[split:] {

@@ -23,6 +23,9 @@ var propagations = map[string]metav1.DeletionPropagation{
 // delete prunes or deletes an object, unless something that the plan could not know says it must stay.
 func (t *task) delete() error {
 	ref, err := t.locate(t.step.Target())
+	if kube.IsUnknownKind(err) { // this operation has replaced the version
+		ref, err = t.locate(plan.Target{Key: t.step.Key})
+	}
 	if err != nil {
 		return err
 	}
@@ -76,6 +79,9 @@ func (t *task) changedHands(live *manifest.Live) string {
 	if !t.Owner.Owns(live) {
 		return "it is no longer this app's"
 	}
+	if t.step.Phase != plan.Removal && plan.Controlled(live) {
+		return "another object owns it"
+	}
 	for _, name := range []string{plan.KeepAnnotation, plan.SyncOptionsAnnotation} {
 		if live.Annotation(name) != planned.Annotation(name) {
 			return "its annotation " + name + " changed during the operation"
@@ -90,13 +96,17 @@ func (t *task) reasonToKeep(ref kube.Ref) (string, error) {
 			return "its deletion must be confirmed", nil
 		}
 		t.waiting("its deletion must be confirmed")
-		if err := t.Confirm(t.waits); err != nil {
+		resume := t.Budget.Hold()
+		err := t.Confirm(t.waits)
+		if resume(); err != nil {
 			return "", err
 		}
 	}
 	switch {
 	case ref.GroupKind() == manifest.Namespace:
 		return t.tenantOf(ref.Name)
+	case ref.GroupKind() == manifest.Claim:
+		return t.freeClaim(ref.Key())
 	case t.step.UnlessUsed:
 		return t.userOf(ref.Key())
 	}

@@ -72,7 +72,7 @@ func (t *task) judge(applied *manifest.Live, await awaiter, ref kube.Ref, check 
 		result := check(live)
 		message := t.Redactor.Clean(cmp.Or(result.Message, string(result.Status)))
 		switch {
-		case result.Status == health.Healthy, result.Status == health.None, result.Status == health.Suspended && !t.step.Gates:
+		case result.Status == health.Healthy, result.Status == health.None, result.Status == health.Suspended && (!t.step.Gates || t.step.MayRest):
 			return true, nil
 		case result.Status != health.Degraded && result.Status != health.Unknown:
 			relent()

@@ -29,6 +29,8 @@ type State struct {
 	Settings Blob `json:"settings,omitempty"`
 	// HookDigest digests the hooks of those manifests, so that a change to them alone is noticed.
 	HookDigest string `json:"hookDigest,omitempty"`
+	// LaterHooks does the same for their delete and test hooks.
+	LaterHooks string `json:"laterHooks,omitempty"`
 	// Current is the operation that is running or can be resumed.
 	Current *Operation `json:"current,omitempty"`
 	// History holds ended operations, oldest first.

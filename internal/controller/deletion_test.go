@@ -1,0 +1,72 @@
+package controller_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"foresail.dev/foresail/internal/argo"
+	"foresail.dev/foresail/internal/store"
+	"foresail.dev/foresail/internal/testcontroller"
+	. "foresail.dev/foresail/internal/testsync"
+)
+
+func gone(t *testing.T, app *testcontroller.App) {
+	t.Helper()
+	eventually(t, app.Name+" to go", func() bool { return app.Get() == nil })
+}
+
+func deletionWaitsFor(app *testcontroller.App, phrase string) {
+	app.Await("to wait for "+phrase, func(got *argo.Application) bool { return strings.Contains(got.Status.Health.Message, phrase) })
+}
+
+func TestDeletionFollowsTheOptionsThatTheSpecHasNow(t *testing.T) {
+	_, app := started(t)
+	follow(app, settings("1"))
+	app.Patch("spec: {syncPolicy: {syncOptions: [Delete=false]}}")
+	app.Delete()
+	gone(t, app)
+	equal(t, "the value", app.Value("settings"), "1")
+}
+
+func TestCommitThatChangesOnlyDeleteAndTestHooksCounts(t *testing.T) {
+	site, app := started(t)
+	follow(app, settings("1"), migrate(), Job("wipe").Hook("PreDelete"))
+	stored := func() string {
+		return site.Cluster.Get(t, "v1", "Secret", site.NS, store.Name("shop")).GetResourceVersion()
+	}
+	before := stored()
+	app.Push(settings("1"), migrate(), Job("backup").Hook("PreDelete"), Job("smoke").Helm("test"))
+	eventually(t, "the hooks to be stored", func() bool { return stored() != before })
+	ends(t, app.Ask("{}", argo.InfoTest+"=true")(), argo.PhaseSucceeded)
+	equal(t, "runs of the new test", app.Runs("smoke"), 1)
+	app.Delete()
+	gone(t, app)
+	equal(t, "runs of migrate, wipe and backup", fmt.Sprint(app.Runs("migrate"), app.Runs("wipe"), app.Runs("backup")), "1 0 1")
+}
+
+func TestRemovingItsFinalizerSkipsADeleteHookThatCannotStart(t *testing.T) {
+	_, app := started(t)
+	follow(app, settings("1"), Job("drain").Hook("PreDelete").Script("waiting=ImagePullBackOff"), Job("sweep").Hook("PostDelete"))
+	app.Delete()
+	deletionWaitsFor(app, "ImagePullBackOff")
+	app.Patch("metadata: {finalizers: [%s, post-delete-finalizer.argocd.argoproj.io]}", argo.ResourcesFinalizer)
+	gone(t, app)
+	equal(t, "the value", app.Value("settings"), "")
+	equal(t, "runs of drain and sweep", fmt.Sprint(app.Runs("drain"), app.Runs("sweep")), "1 1")
+}
+
+func TestChildrenGoBeforeTheirProject(t *testing.T) {
+	site, parent := started(t)
+	child := parent.Sibling("child")
+	child.Write(settings("1"), Job("drain").Hook("PreDelete").Script("until=go"))
+	project := Object("argoproj.io/v1alpha1", "AppProject", "team").Merge("{metadata: {namespace: %s}, spec: %s}", site.NS, anything)
+	follow(parent, project, child.Doc(automated, "spec: {project: team}"))
+	child.AwaitSynced()
+	parent.Delete()
+	deletionWaitsFor(child, "drain")
+	equal(t, "the project is there", site.Cluster.Get(t, "argoproj.io/v1alpha1", "AppProject", site.NS, "team") != nil, true)
+	child.Release("go")
+	gone(t, parent)
+	equal(t, "the child's object", child.Value("settings"), "")
+}
