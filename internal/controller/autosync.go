@@ -29,7 +29,11 @@ func (p *pass) autoSync(g *goal, c *engine.Comparison, st *state.State) bool {
 		return false
 	}
 	if last := p.rolledBack(g, st); last != nil {
-		p.condition(argo.RolledBackWarning, fmt.Sprintf("the app was rolled back to %s; automatic syncs resume with the next commit that changes its manifests, or after a sync by hand", last.Revision))
+		how := "the app was rolled back to " + last.Revision
+		if last.Outcome != state.Succeeded {
+			how = "a rollback to " + last.Revision + " did not finish"
+		}
+		p.condition(argo.RolledBackWarning, how+"; automatic syncs resume with the next commit that changes its manifests, or after a sync by hand")
 		return false
 	}
 	if p.isReleased(g, st) && !p.namespaceChanged() {
@@ -93,7 +97,7 @@ func (p *pass) rolledBack(g *goal, st *state.State) *state.Operation {
 	if last == nil || last.Kind != state.Rollback || p.isFor(last, g) {
 		return nil
 	}
-	from := st.Find(func(op *state.Operation) bool { return op.Kind == state.Sync && op.Digest != "" && op.Selection == nil })
+	from := lastSync(st)
 	if from == nil || p.isFor(from, g) {
 		return last
 	}

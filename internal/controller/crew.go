@@ -27,6 +27,8 @@ type crew struct {
 	queue    workqueue.TypedRateLimitingInterface[appKey]
 	clusters *cluster.Pool
 	events   chan notice
+	// changed signals a change of the settings or of an Application.
+	changed chan struct{}
 	// running counts the goroutines that may write.
 	running sync.WaitGroup
 
@@ -38,7 +40,7 @@ type crew struct {
 // work serves a shard until the context ends, and returns once nothing of it writes any more.
 func (c *controller) work(ctx context.Context, index int) {
 	name := fmt.Sprintf("shard-%d", index+1)
-	w := &crew{controller: c, life: ctx, began: time.Now(), apps: map[string]*app{}, events: make(chan notice, eventBacklog)}
+	w := &crew{controller: c, life: ctx, began: time.Now(), apps: map[string]*app{}, events: make(chan notice, eventBacklog), changed: make(chan struct{}, 1)}
 	w.queue = workqueue.NewTypedRateLimitingQueueWithConfig(workqueue.NewTypedItemExponentialFailureRateLimiter[appKey](100*time.Millisecond, time.Minute),
 		workqueue.TypedRateLimitingQueueConfig[appKey]{Name: name})
 	defer w.queue.ShutDown()
@@ -54,6 +56,9 @@ func (c *controller) work(ctx context.Context, index int) {
 		}
 	}
 	w.running.Go(w.sendEvents)
+	if index == 0 {
+		w.running.Go(w.releaseProjects)
+	}
 	if err := w.dispatch(name); err != nil {
 		c.Log.Error("cannot serve a shard", "error", err)
 	}
@@ -164,6 +169,10 @@ func (w *crew) wakeAll() {
 	const together = 100 * time.Millisecond
 	for _, a := range w.all() {
 		w.wake(a.key, together)
+	}
+	select {
+	case w.changed <- struct{}{}:
+	default:
 	}
 }
 

@@ -56,17 +56,47 @@ func TestRemovingItsFinalizerSkipsADeleteHookThatCannotStart(t *testing.T) {
 	equal(t, "runs of drain and sweep", fmt.Sprint(app.Runs("drain"), app.Runs("sweep")), "1 1")
 }
 
-func TestChildrenGoBeforeTheirProject(t *testing.T) {
+func TestProjectComesBeforeItsApplicationsAndGoesAfterThem(t *testing.T) {
 	site, parent := started(t)
 	child := parent.Sibling("child")
 	child.Write(settings("1"), Job("drain").Hook("PreDelete").Script("until=go"))
-	project := Object("argoproj.io/v1alpha1", "AppProject", "team").Merge("{metadata: {namespace: %s}, spec: %s}", site.NS, anything)
-	follow(parent, project, child.Doc(automated, "spec: {project: team}"))
+	follow(parent, project(site, "team").Wave(1), child.Doc(automated, "spec: {project: team}").Wave(-1))
 	child.AwaitSynced()
 	parent.Delete()
 	deletionWaitsFor(child, "drain")
-	equal(t, "the project is there", site.Cluster.Get(t, "argoproj.io/v1alpha1", "AppProject", site.NS, "team") != nil, true)
+	equal(t, "the project is being deleted", site.Cluster.Get(t, argoAPI, "AppProject", site.NS, "team").GetDeletionTimestamp() != nil, false)
 	child.Release("go")
 	gone(t, parent)
 	equal(t, "the child's object", child.Value("settings"), "")
+}
+
+const argoAPI = "argoproj.io/v1alpha1"
+
+func project(site *testcontroller.Site, name string) Doc {
+	return Object(argoAPI, "AppProject", name).Merge("{metadata: {namespace: %s, finalizers: [%s]}, spec: %s}", site.NS, argo.ResourcesFinalizer, anything)
+}
+
+func TestProjectWithAFinalizerGoesWithItsLastApplication(t *testing.T) {
+	site, app := started(t)
+	exists := func(name string) bool { return site.Cluster.Get(t, argoAPI, "AppProject", site.NS, name) != nil }
+	site.Apply(project(site, "team"), project(site, "unused"))
+	app.Commit(settings("1"))
+	app.Create(automated, "spec: {project: team}")
+	app.AwaitSynced()
+	site.Cluster.Delete(t, argoAPI, "AppProject", site.NS, "team")
+	site.Cluster.Delete(t, argoAPI, "AppProject", site.NS, "unused")
+	eventually(t, "the unused project to go", func() bool { return !exists("unused") })
+	equal(t, "the project in use is there", exists("team"), true)
+	app.Delete()
+	eventually(t, "the project to go", func() bool { return !exists("team") })
+}
+
+func TestAppThatShipsItsOwnProjectCanBeDeleted(t *testing.T) {
+	site, app := started(t)
+	site.Apply(project(site, "team"))
+	app.Commit(settings("1"), project(site, "team"))
+	app.Create(automated, "spec: {project: team}")
+	app.AwaitSynced()
+	app.Delete()
+	gone(t, app)
 }

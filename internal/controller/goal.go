@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -95,6 +96,9 @@ func (p *pass) load(g *goal, st *state.State, hard bool) (err error) {
 		if g.Desired, err = t.engine.Load(ctx, t.source(sources, g.basis, hard, p.urgent), g.options); err != nil {
 			return err
 		}
+		if synced == nil {
+			g.Desired = cmp.Or(p.asReleased(ctx, g, st), g.Desired)
+		}
 		g.renderedAt, g.types, g.notes = time.Now(), g.Types, notesOn(g.Desired)
 	}
 	if synced != nil {
@@ -102,6 +106,33 @@ func (p *pass) load(g *goal, st *state.State, hard bool) (err error) {
 		g.Desired, err = t.engine.Load(ctx, t.engine.Stored(synced), g.options)
 	}
 	return err
+}
+
+// asReleased returns the last sync's manifests, rendered from the goal's revisions, if all that makes the
+// goal differ is the next release's number. Such a chart would otherwise be synced by every commit.
+func (p *pass) asReleased(ctx context.Context, g *goal, st *state.State) *engine.Desired {
+	if st == nil || !g.Chart || slices.Contains(g.options, asArgo) {
+		return nil
+	}
+	last := lastSync(st)
+	if last == nil || last.Release == 0 || last.Digest == g.App.Digest() || last.Inputs != p.target.inputs(p.target.spec.AllSources(), strings.Split(last.Revision, ",")) {
+		return nil
+	}
+	again, err := p.renderAs(ctx, g, last)
+	if err != nil || again.App.Digest() != last.Digest {
+		return nil
+	}
+	return again
+}
+
+// renderAs renders the goal's chart with what an operation has told it of its release.
+func (p *pass) renderAs(ctx context.Context, g *goal, op *state.Operation) (*engine.Desired, error) {
+	told := engine.Release{Upgrade: op.Upgrade, Number: op.Release}
+	if slices.Contains(op.SyncOptions, asArgo) {
+		told = engine.Release{Number: 1}
+	}
+	render := p.target.source(p.target.spec.AllSources(), g.basis, false, p.urgent)
+	return p.target.engine.Load(ctx, func(ctx context.Context, _ engine.Release) (*engine.Rendered, error) { return render(ctx, told) }, g.options)
 }
 
 var noteTypes = []string{argo.ManifestWarning, argo.ExcludedResourceWarning, argo.RepeatedResourceWarning, argo.UnstableRenderWarning}
@@ -146,14 +177,9 @@ func (p *pass) checkStable(g *goal, st *state.State) {
 	if p.released = false; last == nil || last.Inputs != g.Inputs {
 		return
 	}
-	told := engine.Release{Upgrade: last.Upgrade, Number: last.Release}
-	if slices.Contains(last.SyncOptions, asArgo) {
-		told = engine.Release{Number: 1}
-	}
-	render := p.target.source(p.target.spec.AllSources(), g.basis, false, false)
 	ctx, cancel := context.WithTimeout(p.life, passTimeout)
 	defer cancel()
-	again, err := p.target.engine.Load(ctx, func(ctx context.Context, _ engine.Release) (*engine.Rendered, error) { return render(ctx, told) }, g.options)
+	again, err := p.renderAs(ctx, g, last)
 	if err != nil {
 		return // the next commit's render reports it
 	}
@@ -176,4 +202,9 @@ func lastFull(st *state.State) *state.Operation {
 		return nil
 	}
 	return st.Find(func(op *state.Operation) bool { return op.Digest != "" && op.Selection == nil })
+}
+
+// lastSync is lastFull without the rollbacks.
+func lastSync(st *state.State) *state.Operation {
+	return st.Find(func(op *state.Operation) bool { return op.Kind == state.Sync && op.Digest != "" && op.Selection == nil })
 }

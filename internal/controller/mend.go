@@ -2,14 +2,12 @@ package controller
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
 	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/engine"
 	"foresail.dev/foresail/internal/event"
-	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/plan"
 	"foresail.dev/foresail/internal/state"
 )
@@ -54,6 +52,11 @@ func (p *pass) repair(g *goal, c *engine.Comparison, st *state.State) (start fun
 		return p.chore(0, func(ctx context.Context, o engine.Options) (*event.Result, error) { return nil, app.Abandon(ctx, o) })
 	}
 	heals := auto != nil && auto.SelfHeal
+	if heals && !auto.Prune && g != nil && needsNoSync(c, st) && len(engine.Dropped(st, g.App)) > 0 {
+		return p.chore(choreTimeout, func(ctx context.Context, o engine.Options) (*event.Result, error) {
+			return app.StopHealing(ctx, g.Desired, o)
+		})
+	}
 	if heals && c.Status == engine.OutOfSync && p.drifted(st) {
 		return p.chore(choreTimeout, p.target.heal)
 	}
@@ -62,7 +65,7 @@ func (p *pass) repair(g *goal, c *engine.Comparison, st *state.State) (start fun
 	}
 	// What self-heal cannot restore, as it never applied it, and what a sync had to leave unpruned.
 	if auto != nil && p.isReleased(g, st) && p.hopeless(g, auto) == nil {
-		if resources := differing(p.target.notTaken(c), heals, auto.Prune); len(resources) > 0 {
+		if resources := differing(p.notTaken(c), heals, auto.Prune); len(resources) > 0 {
 			return func() {
 				op := p.automatic(g, auto.Prune)
 				op.Sync.Resources, op.Sync.AutoHealAttemptsCount = resources, p.chores.attempts+1
@@ -84,6 +87,12 @@ func (p *pass) repair(g *goal, c *engine.Comparison, st *state.State) (start fun
 	return nil
 }
 
+// needsNoSync reports whether a goal is in force, though no sync may have had it, as when a commit only drops objects.
+func needsNoSync(c *engine.Comparison, st *state.State) bool {
+	last := lastFull(st)
+	return st != nil && (last == nil || last.Kind == state.Sync && last.Outcome == state.Succeeded) && !c.HooksChanged && len(differing(c, true, false)) == 0
+}
+
 func (t *target) heal(ctx context.Context, o engine.Options) (*event.Result, error) {
 	if options, _ := plan.ParseOptions(t.policy.SyncOptions); options.On(plan.OptCreateNamespace) {
 		if err := t.engine.RestoreNamespace(ctx, (*engine.NamespaceMetadata)(t.policy.ManagedNamespaceMetadata)); err != nil {
@@ -91,17 +100,6 @@ func (t *target) heal(ctx context.Context, o engine.Options) (*event.Result, err
 		}
 	}
 	return t.engine.Heal(ctx, o)
-}
-
-// notTaken leaves out the objects that another app has taken over: the two would take them from each other for ever.
-func (t *target) notTaken(c *engine.Comparison) *engine.Comparison {
-	own := *c
-	if len(c.Shared) > 0 {
-		own.Resources = slices.DeleteFunc(slices.Clone(c.Resources), func(r engine.Compared) bool {
-			return r.Live != nil && manifest.TrackedBy(r.Live) != "" && !t.engine.Owner.Owns(r.Live)
-		})
-	}
-	return &own
 }
 
 // drifted reports whether an object differs from what was last applied to it. An app that has moved to another cluster has nothing there to heal.

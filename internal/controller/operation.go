@@ -154,20 +154,32 @@ func (p *pass) cancelOperation(phase, message string) {
 	}
 }
 
-// supersede ends a sync that is only waiting, once the sources ask for other manifests. The next sync lets its running hooks end first.
+// supersede ends a sync that is only waiting, once the sources ask for other manifests or the spec for other options.
+// The next sync lets its running hooks end first.
 func (p *pass) supersede(g *goal, st *state.State) {
 	j, op := p.job, p.job.record.Operation
-	if p.next.Spec.Automation() == nil || !op.InitiatedBy.Automated && !op.Retry.Refresh || !j.stalled() {
+	if p.next.Spec.Automation() == nil || !op.InitiatedBy.Automated && !op.Retry.Refresh && !followsSpec(op) || !j.stalled() {
 		return
 	}
 	inputs, digest := j.inputs, j.digest
 	if st != nil && st.Current != nil && st.Current.Kind == state.Sync && st.Current.Request == requestOf(j.record) {
 		inputs, digest = st.Current.Inputs, st.Current.Digest
 	}
-	if inputs != "" && inputs != g.Inputs && digest != g.digest && p.target.windows(p.target.project).Check(p.now, time.Time{}, false) == nil {
+	outdated := inputs != "" && inputs != g.Inputs && inputs != p.target.inputs(p.next.Spec.AllSources(), g.revisions) && digest != g.digest
+	if mark := op.InfoValue(attemptInfo); mark != "" && op.Sync != nil {
+		// One that was resumed before it had a journal is known only by its mark.
+		outdated = outdated || inputs == "" && mark != p.attempt(g) || !slices.Equal(op.Sync.SyncOptions, p.target.policy.SyncOptions)
+	}
+	if outdated && p.target.windows(p.target.project).Check(p.now, time.Time{}, false) == nil {
 		j.superseded = true
 		j.cancel(errSuperseded)
 	}
+}
+
+// followsSpec reports whether an operation is a full sync to whatever the app's sources name.
+func followsSpec(op argo.Operation) bool {
+	s := op.Sync
+	return s != nil && len(s.Resources)+len(s.Manifests)+len(sourcesOf(s.Source, s.Sources))+len(revisionsOf(s.Revision, s.Revisions)) == 0
 }
 
 // requestOf is the name by which the journal knows an operation.

@@ -115,6 +115,7 @@ func (o order) options(common engine.Options, st *state.State) (options engine.S
 		Options: common, SyncOptions: o.syncOptions(sync.SyncOptions, st), Prune: sync.Prune, DryRun: sync.DryRun, NoHooks: strategy.Apply != nil,
 		AllowEmpty:        o.policy.Automated != nil && o.policy.Automated.AllowEmpty,
 		NamespaceMetadata: (*engine.NamespaceMetadata)(o.policy.ManagedNamespaceMetadata), AwaitApplication: o.awaitChild,
+		ShippedBy: o.heirs(revisionsOf(sync.Revision, sync.Revisions)),
 	}
 	if cmp.Or(strategy.Apply, strategy.Hook, &argo.Strategy{}).Force {
 		options.SyncOptions = append(slices.Clip(options.SyncOptions), plan.OptForce+"=true")

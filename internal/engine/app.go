@@ -158,6 +158,8 @@ type SyncOptions struct {
 	NamespaceMetadata *NamespaceMetadata
 	// AwaitApplication, if set, replaces the health wait for a child Application.
 	AwaitApplication func(ctx context.Context, child *manifest.Live, waiting func(string)) error
+	// ShippedBy, if set, names another app that ships an object which is about to be pruned, or returns "".
+	ShippedBy func(context.Context, manifest.Key) string
 }
 
 // NamespaceMetadata are labels and annotations.

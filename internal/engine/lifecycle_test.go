@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"foresail.dev/foresail/internal/engine"
+	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/testcluster"
 	. "foresail.dev/foresail/internal/testsync"
 )
@@ -133,4 +134,17 @@ func TestAppThatNeverInstalledHasItsLatestDeleteHooks(t *testing.T) {
 	app.Start(Delete).Succeeds()
 	app.Ran("first", 0)
 	app.Ran("second", 1)
+}
+
+func TestPruningAnOwnerSparesWhatTheAppNowShips(t *testing.T) {
+	app := New(t)
+	app.Sync(Docs{ConfigMap("producer")})
+	owned := "metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: producer, controller: true, uid: " + app.UIDs("ConfigMap/producer")[0] + "}]}"
+	app.Apply(Secret("db").Merge("%s", owned), Secret("by-product").Merge("%s", owned))
+	keeps := app.Keeps("Secret/db")
+	app.Sync(Docs{Secret("db", "V=1")}, Prune)
+	testcluster.Eventually(t, "the garbage collector", func() bool { return app.Get("Secret/by-product") == nil })
+	if keeps(); manifest.Field(app.Get("Secret/db"), "metadata", "ownerReferences") != nil {
+		t.Error("the Secret still names its owner")
+	}
 }

@@ -107,7 +107,7 @@ func (s *syncer) attempt() (err error) {
 
 func (s *syncer) syncRunner(live view) *run.Runner {
 	runner := s.runner(live)
-	runner.AwaitApplication = s.o.AwaitApplication
+	runner.AwaitApplication, runner.ShippedBy = s.o.AwaitApplication, s.o.ShippedBy
 	s.journal.Update(func(st *state.State) { runner.Manifests = st.Current.Manifests })
 	return runner
 }

@@ -160,6 +160,8 @@ type Step struct {
 	Confirm bool `json:"confirm,omitempty"`
 	// UnlessUsed leaves the object while a running pod refers to it.
 	UnlessUsed bool `json:"unlessUsed,omitempty"`
+	// Owned lists the objects that the app ships and that the garbage collector would delete with this one.
+	Owned []Target `json:"-"`
 	// Run is the step of the hook run that a clean-up step is about.
 	Run string `json:"run,omitempty"`
 

@@ -68,7 +68,7 @@ var builtInRules = slices.Concat(containerRules("containers"), containerRules("i
 	{Kind: m.ExternalSecret.String(), Path: "spec.target.template.templateFrom.secret.name", Target: "Secret", Reason: template},
 	{Kind: m.Certificate.String(), Path: "spec.issuerRef.name", Target: issuer.String(), Reason: "which is issued by it"},
 	{Kind: issuer.String(), Path: "spec.ca.secretName", Target: "Secret", Reason: "which signs with it"},
-	{Kind: m.Application.String(), Path: "spec.project", Target: "AppProject." + m.Application.Group, Optional: true, Reason: "which belongs to it"},
+	{Kind: m.Application.String(), Path: "spec.project", Target: appProject.String(), Reason: "which belongs to it"},
 })
 
 const (
@@ -152,8 +152,9 @@ type Ref struct {
 }
 
 // Blocks reports whether the object cannot start, or become ready, without the target.
+// An Application can be created without its project, and Argo CD does not wait for it to be ready.
 func (r Ref) Blocks() bool {
-	return !r.Optional && !r.grant && r.Reason != pulls && r.Reason != accountPulls
+	return !r.Optional && !r.grant && r.Reason != pulls && r.Reason != accountPulls && r.Key.GroupKind() != appProject
 }
 
 // table holds the rules by the kind that they read.

@@ -74,7 +74,7 @@ var referenceFixtures = []struct{ manifest, want string }{
 	{object("secrets-store.csi.x-k8s.io/v1", "SecretProviderClass", "spec: {secretObjects: [{secretName: t}]}"), "makes Secret/shop/t"},
 	{object("secrets-store.csi.x-k8s.io/v1", "SecretProviderClass", "spec: {}"), ""},
 	{object("cert-manager.io/v1", "Certificate", "spec: {secretName: t, issuerRef: {name: i}}"), "Issuer.cert-manager.io/shop/i, makes Secret/shop/t"},
-	{object("argoproj.io/v1alpha1", "Application", "spec: {project: t}"), "AppProject.argoproj.io/shop/t optional"},
+	{object("argoproj.io/v1alpha1", "Application", "spec: {project: t}"), "AppProject.argoproj.io/shop/t"},
 	{object("cert-manager.io/v1", "Issuer", "spec: {ca: {secretName: t}}"), "Secret/shop/t"},
 	{object("external-secrets.io/v1", "SecretStore", "spec: {provider: {vault: {auth: {tokenSecretRef: {name: t, key: k}}}}}"), "Secret/shop/t optional"},
 	{object("external-secrets.io/v1", "ClusterSecretStore", "spec: {provider: {aws: {auth: {jwt: {serviceAccountRef: {name: t, namespace: ns}}}}}}"), "ServiceAccount/ns/t optional"},

@@ -81,7 +81,25 @@ func (b *builder) prunable() (prunes []*removal) {
 			prunes = append(prunes, p)
 		}
 	}
+	b.markOwned(prunes)
 	return prunes
+}
+
+// markOwned finds what the app now ships itself in place of the objects that made it, such as a producer's Secret.
+func (b *builder) markOwned(prunes []*removal) {
+	byUID := make(map[string]*Step, len(prunes))
+	for _, p := range prunes {
+		byUID[p.step.UID] = p.step
+	}
+	for _, r := range b.App.Resources {
+		if live := b.Live[r.Key]; len(prunes) > 0 && live != nil && r.Stays {
+			for _, owner := range live.GetOwnerReferences() {
+				if step := byUID[string(owner.UID)]; step != nil {
+					step.Owned = append(step.Owned, r.Target())
+				}
+			}
+		}
+	}
 }
 
 // Prunable returns the extras that a sync with pruning would delete, and those that it would keep.

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -37,6 +38,9 @@ func (t *task) delete() error {
 		if t.outcome = t.changedHands(live); t.outcome != "" {
 			break
 		}
+		if err := t.disown(); err != nil {
+			return err
+		}
 		// The version makes sure that the object deleted is the one that was judged.
 		err = t.write(func(ctx context.Context) error {
 			return t.Client.Delete(ctx, ref, kube.DeleteOptions{UID: t.step.UID, Version: live.GetResourceVersion(), Propagation: propagations[t.step.Propagation]})
@@ -56,6 +60,20 @@ func (t *task) delete() error {
 		return nil
 	}
 	return t.finishDeletion(ref)
+}
+
+// disown takes the step's object out of the owners of what the app still ships.
+func (t *task) disown() error {
+	for _, owned := range t.step.Owned {
+		ref, err := t.locate(owned)
+		if err == nil {
+			err = t.write(func(ctx context.Context) error { return t.Client.Disown(ctx, ref, t.step.UID) })
+		}
+		if err != nil {
+			return fmt.Errorf("release %s, which would be deleted with it: %w", owned.Key, err)
+		}
+	}
+	return nil
 }
 
 func (t *task) finishDeletion(ref kube.Ref) error {
@@ -91,6 +109,11 @@ func (t *task) changedHands(live *manifest.Live) string {
 }
 
 func (t *task) reasonToKeep(ref kube.Ref) (string, error) {
+	if t.ShippedBy != nil {
+		if heir := t.ShippedBy(t.ctx, ref.Key()); heir != "" || t.ctx.Err() != nil {
+			return "the app " + heir + " now ships it", context.Cause(t.ctx)
+		}
+	}
 	if t.step.Confirm {
 		if t.Confirm == nil {
 			return "its deletion must be confirmed", nil

@@ -62,6 +62,8 @@ type Runner struct {
 	// AwaitApplication, if set, replaces the health wait for a child Application.
 	AwaitApplication func(ctx context.Context, child *manifest.Live, waiting func(string)) error
 
+	// ShippedBy, if set, names another app that ships an object which is about to be pruned, or returns "".
+	ShippedBy func(context.Context, manifest.Key) string
 	// diagnosing bounds the workloads whose pods are watched only to explain a wait.
 	diagnosing chan struct{}
 }

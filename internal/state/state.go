@@ -114,13 +114,16 @@ const keptAttempts = 5
 // Archive moves the current operation to the history, which keeps the given number of releases.
 func (s *State) Archive(releases int) {
 	s.History, s.Current = append(s.History, *s.Current), nil
-	attempts := keptAttempts
+	attempts, synced := keptAttempts, false
 	for i := len(s.History) - 1; i >= 0; i-- {
 		room := &attempts
 		if s.History[i].Release > 0 {
 			room = &releases
 		}
-		if *room--; *room < 0 {
+		// The newest full sync stays in any case: it tells what failed, or what a rollback has left behind.
+		newestSync := !synced && s.History[i].Kind == Sync && s.History[i].Digest != "" && s.History[i].Selection == nil
+		synced = synced || newestSync
+		if *room--; *room < 0 && !newestSync {
 			s.History = slices.Delete(s.History, i, i+1)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,7 +24,8 @@ const secretTypeLabel = "argocd.argoproj.io/secret-type"
 
 var (
 	configMaps = kube.Type{GroupVersionKind: manifest.ConfigMap.WithVersion("v1"), Resource: "configmaps", Namespaced: true}
-	projects   = kube.Type{GroupVersionKind: schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: "AppProject"}, Resource: "appprojects", Namespaced: true}
+	// Projects is the type of AppProjects.
+	Projects = kube.Type{GroupVersionKind: schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: "AppProject"}, Resource: "appprojects", Namespaced: true}
 )
 
 // Watcher follows the objects that a Catalog is made of.
@@ -50,7 +52,7 @@ func NewWatcher(life context.Context, client *kube.Client, namespace string, cha
 	w.knownHosts = feed(configMaps.At(namespace, "argocd-ssh-known-hosts-cm").Only())
 	w.certificates = feed(configMaps.At(namespace, "argocd-tls-certs-cm").Only())
 	w.secrets = feed(kube.Query{Type: kube.Secrets, Namespace: namespace, Labels: secretTypeLabel})
-	w.projects = feed(kube.Query{Type: projects, Namespace: namespace})
+	w.projects = feed(kube.Query{Type: Projects, Namespace: namespace})
 	return w
 }
 
@@ -62,6 +64,11 @@ func (w *Watcher) Follow(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// DeletedProjects returns the AppProjects that only their finalizers still hold.
+func (w *Watcher) DeletedProjects() []*manifest.Live {
+	return slices.DeleteFunc(w.projects.Items(), func(live *manifest.Live) bool { return !live.Deleting() })
 }
 
 // Catalog is the configuration at one moment. It is never changed.
