@@ -148,3 +148,33 @@ func TestPruningAnOwnerSparesWhatTheAppNowShips(t *testing.T) {
 		t.Error("the Secret still names its owner")
 	}
 }
+
+func TestSelectiveSyncPutsBackWhatAnInterruptedSyncChangedEarly(t *testing.T) {
+	app := New(t)
+	release := func(value string, script ...string) Docs {
+		return Docs{Secret("db", "V="+value), ConfigMap("settings", "V="+value), Job("migrate", "Secret/db", "ConfigMap/settings").Hook("PreSync").Script(script...)}
+	}
+	app.Sync(release("1"))
+	stuck := app.Start(Sync(release("2", "waiting=ImagePullBackOff"))).Says("ImagePullBackOff")
+	stuck.Interrupt()
+	stuck.Wait()
+	app.Sync(release("2"), func(o *engine.SyncOptions) { o.Selection = []string{":ConfigMap:settings"} })
+	app.Holds("Secret/db", "V", "1")
+	app.Holds("ConfigMap/settings", "V", "2")
+}
+
+func TestSyncFailHookGetsTheCurrentValuesOfAHookThatWasNotReached(t *testing.T) {
+	app := New(t)
+	release := func(value, code string) Docs {
+		return Docs{
+			Job("migrate").Hook("PreSync").Script("exit-code=" + code), Secret("chat", "V="+value).Hook("PostSync"),
+			Job("notify", "Secret/chat").Hook("SyncFail").Script("expect-env=V=" + value),
+		}
+	}
+	app.Sync(release("1", "0"))
+	if notes := app.Start(Sync(release("2", "1"))).Fails("migrate").Result.Notes; len(notes) > 0 {
+		t.Errorf("the SyncFail hook: %s", notes)
+	}
+	app.Ran("notify", 1)
+	app.Holds("Secret/chat", "V", "1")
+}

@@ -83,7 +83,7 @@ func (v view) hasObjectIn(namespace string) bool {
 // RestoreNamespace creates the Namespace of CreateNamespace=true again if it is gone, as nothing in it can be healed without it.
 func (a *App) RestoreNamespace(ctx context.Context, metadata *NamespaceMetadata) error {
 	ref := kube.Namespaces.At("", a.Owner.Namespace)
-	if ref.Name == "" || a.permit(ref.Key()) != nil {
+	if mayCreate := ref.Name != "" && a.permit(ref.Key()) == nil; !mayCreate {
 		return nil
 	}
 	live, err := a.Client.Get(ctx, ref)

@@ -69,6 +69,11 @@ func ForHooks(in Input, phase Phase) (*Plan, error) {
 		if r := in.App.Plain(key); r != nil && (phase == SyncFail || !in.exists(key)) {
 			return r
 		}
+		for _, r := range in.App.byKey[key] {
+			if phase == SyncFail && r.Stays && len(r.PhasesIn(Upgrade)) > 0 { // the sync may have failed before this hook's turn
+				return r
+			}
+		}
 		return b.missingHook(key)
 	}
 	for _, r := range in.App.Resources {

@@ -36,8 +36,10 @@ func ForEnd(op *state.Operation, outcome state.Outcome) *Plan {
 			step(ExpireHook).link(settled, Ready, ByWave, "whose result is saved first")
 		}
 	}
+	// A selective sync does not finish the one that it took over from, whose copies it still has.
+	unfinished := failed || outcome == state.Succeeded && op.Selection != nil
 	for _, saved := range op.Saved {
-		if failed {
+		if unfinished {
 			n := g.add(&Step{ID: "restore:" + saved.ID(), Action: Restore, Key: saved.Key, Version: saved.Version, Readers: saved.Readers}, at)
 			n.link(settled, Ready, ByWave, "which no hook reads any more")
 		}
