@@ -77,6 +77,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		Credentials: func(_ context.Context, url, project string) (source.Credential, error) {
 			return c.settings.Catalog().Credential(url, project)
 		},
+		Alias: func(name, project string) string { return c.settings.Catalog().RepositoryNamed(name, project) },
 	})
 	defer c.renderer.Close()
 	mgr, err := c.newManager(ctx, config)

@@ -56,7 +56,7 @@ func (c *controller) work(ctx context.Context, index int) {
 		}
 	}
 	w.running.Go(w.sendEvents)
-	if index == 0 {
+	if index == 0 && c.Applications == All { // beside Argo CD, it knows better which Applications there are
 		w.running.Go(w.releaseProjects)
 	}
 	if err := w.dispatch(name); err != nil {

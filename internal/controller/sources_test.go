@@ -34,6 +34,14 @@ var privateSources = map[string]func(*testing.T, *testcontroller.Site, *testcont
 		return privateSource{fmt.Sprintf("{repoURL: %q, path: null, chart: shop, targetRevision: 1.*}", repo.URL),
 			[]string{"url=" + repo.URL, "type=helm", "username=reader", "password=open-sesame"}, func(version string) { repo.Add(versionedChart(version)) }}
 	},
+	"a dependency, by its repository's name": func(t *testing.T, _ *testcontroller.Site, app *testcontroller.App) privateSource {
+		repo := testrepo.Helm(t)
+		repo.RequirePassword("reader", "open-sesame")
+		return privateSource{"{}", []string{"url=" + repo.URL, "name=stable", "type=helm", "username=reader", "password=open-sesame"}, func(version string) {
+			repo.Add(versionedChart(version))
+			app.Repo.Commit(map[string]string{"shop/Chart.yaml": "{apiVersion: v2, name: top, version: 1.0.0, dependencies: [{name: shop, repository: '@stable', version: " + version + "}]}"})
+		}}
+	},
 	"a chart in a registry": func(t *testing.T, _ *testcontroller.Site, _ *testcontroller.App) privateSource {
 		registry := testrepo.Registry(t)
 		registry.RequirePassword("reader", "open-sesame")

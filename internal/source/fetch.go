@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -110,13 +109,13 @@ func (s *session) staleBefore() time.Time {
 func (s *session) openChart(ctx context.Context, parent *place, dependency chart.Dependency) (_ *place, err error) {
 	address := dependency.Repository
 	if alias := strings.TrimPrefix(strings.TrimPrefix(address, "@"), "alias:"); alias != address {
-		if address = ""; s.options.Credentials == nil {
-			if address, err = remote.HelmAlias(alias); err != nil {
-				return nil, err
-			}
+		if s.options.Alias != nil {
+			address = s.options.Alias(alias, s.request.Project)
+		} else if address, err = remote.HelmAlias(alias); err != nil {
+			return nil, err
 		}
 		if address == "" {
-			return nil, errors.New("its repository is named by an unknown alias: write the URL in Chart.yaml")
+			return nil, fmt.Errorf("no Helm repository has the name %q: add one, or write the URL in Chart.yaml", alias)
 		}
 	}
 	// It is read as Helm's arguments would be, whoever named its parent.

@@ -27,7 +27,9 @@ type Options struct {
 	CacheDir string
 	// Credentials is nil for the user's own logins.
 	Credentials Credentials
-	Limits      Limits
+	// Alias returns the URL of the Helm repository that a project knows by a name, or "". It is nil for the user's own.
+	Alias  func(name, project string) string
+	Limits Limits
 	// AllowLocal permits local paths and file:// URLs.
 	AllowLocal bool
 	// Isolate runs Helm, Kustomize and Jsonnet in child processes: see ServeChild.

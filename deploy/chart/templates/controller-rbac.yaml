@@ -1,7 +1,7 @@
 {{- define "foresail.rules.settings" }}
 - apiGroups: [argoproj.io]
   resources: [appprojects]
-  verbs: [list, watch]
+  verbs: [list, watch{{ if eq .applications "all" }}, patch{{ end }}]
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [argocd-cm, argocd-ssh-known-hosts-cm, argocd-tls-certs-cm]
@@ -30,7 +30,7 @@
 {{- end }}
 
 {{- define "foresail.rules.objects" }}
-{{- with .impersonate }}
+{{- with .rbac.impersonate }}
 - apiGroups: [""]
   resources: [serviceaccounts]
   resourceNames: {{ toJson . }}
@@ -40,7 +40,7 @@
   resources: ["*"]
   verbs: [get, list, watch]
 {{- else }}
-{{ toYaml .rules }}
+{{ toYaml .rbac.rules }}
 {{- end }}
 {{- end }}
 
@@ -53,6 +53,6 @@
   "objects" (.Values.rbac.namespaces | default (list "") | uniq) }}
 {{- range $purpose, $namespaces := $grants }}
 {{- range $namespaces }}
-{{ include "foresail.grant" (dict "root" $ "name" $name "purpose" $purpose "namespace" . "rules" (include (print "foresail.rules." $purpose) $.Values.rbac)) }}
+{{ include "foresail.grant" (dict "root" $ "name" $name "purpose" $purpose "namespace" . "rules" (include (print "foresail.rules." $purpose) $.Values)) }}
 {{- end }}
 {{- end }}

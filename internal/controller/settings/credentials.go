@@ -28,7 +28,7 @@ func (c *Catalog) Credential(address, projectName string) (source.Credential, er
 	if err != nil {
 		return source.Credential{}, err
 	}
-	secret := c.repository(address, projectName)
+	secret := c.repository(projectName, func(s Secret) bool { return lookupURL(s.Get("url")) == lookupURL(address) })
 	if !slices.ContainsFunc(identityKeys, func(key string) bool { return secret.Get(key) != "" }) {
 		template := c.template(address)
 		merged := map[string]string{}
@@ -59,12 +59,16 @@ func lookupURL(address string) string {
 	return strings.TrimPrefix(project.NormalURL(address), "oci://")
 }
 
-// repository returns the Secret of a URL: the project's own, or else one of no project.
-func (c *Catalog) repository(address, projectName string) (found Secret) {
-	wanted := lookupURL(address)
+// RepositoryNamed returns the URL for a chart dependency's @name, or "".
+func (c *Catalog) RepositoryNamed(name, projectName string) string {
+	return c.repository(projectName, func(s Secret) bool { return s.Get("name") == name }).Get("url")
+}
+
+// repository returns the Secret that matches: the project's own, or else one of no project.
+func (c *Catalog) repository(projectName string, matches func(Secret) bool) (found Secret) {
 	for _, secret := range c.repositories {
 		switch scope := secret.Get("project"); {
-		case lookupURL(secret.Get("url")) != wanted:
+		case !matches(secret):
 		case scope == projectName:
 			return secret
 		case scope == "" && found.Name == "":
