@@ -157,7 +157,8 @@ func TestBodiesShareOneBoundOnMemory(t *testing.T) {
 	slow, sender := io.Pipe()
 	first := make(chan int)
 	go func() { first <- post(slow, -1).Code }()
-	_, _ = io.WriteString(sender, large) // it returns once all is read
+	_, _ = io.WriteString(sender, large)
+	_, _ = sender.Write(nil) // it returns at the next read, by when the last bytes have taken their room
 	if code := post(strings.NewReader(large), -1).Code; code != http.StatusServiceUnavailable {
 		t.Errorf("a second large body gave %d", code)
 	}
