@@ -36,7 +36,7 @@ func healthOf(app *argo.Application, only []argo.SyncResource) (status health.St
 		chosen := only == nil || slices.Contains(only, argo.SyncResource{Group: r.Group, Kind: r.Kind, Name: r.Name, Namespace: r.Namespace})
 		if chosen && r.Health != nil && r.Health.Status != string(health.Healthy) && r.Health.Status != "" {
 			status = health.Worse(status, health.Status(r.Health.Status))
-			causes = append(causes, fmt.Sprintf("%s (%s)", keyOf(r), cmp.Or(r.Health.Message, r.Health.Status)))
+			causes = append(causes, fmt.Sprintf("%s (%s)", r.Key(), cmp.Or(r.Health.Message, r.Health.Status)))
 		}
 	}
 	if only == nil {

@@ -145,7 +145,7 @@ func (a *Managed) Status(context.Context) (*engine.Comparison, error) {
 	}
 	for i, r := range status.Resources {
 		c.Resources[i] = engine.Compared{
-			Target: plan.Target{Key: keyOf(r), Version: r.Version}, Status: engine.SyncStatus(r.Status),
+			Target: plan.Target{Key: r.Key(), Version: r.Version}, Status: engine.SyncStatus(r.Status),
 			Hook: r.Hook, Wave: int(r.SyncWave), Extra: r.RequiresPruning, Confirm: r.RequiresDeletionConfirmation,
 		}
 		if r.Health != nil {
@@ -158,10 +158,6 @@ func (a *Managed) Status(context.Context) (*engine.Comparison, error) {
 // LogSoFar implements App. It finds nothing of a hook on another cluster, since it goes by UID.
 func (a *Managed) LogSoFar(ctx context.Context, hook state.HookRun) []string {
 	return run.LogSoFar(ctx, a.client.User, hook)
-}
-
-func keyOf(r argo.ResourceStatus) manifest.Key {
-	return manifest.Key{Group: r.Group, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
 }
 
 // Refresh asks the controller to resolve the revision and compare again. It does not wait.

@@ -160,7 +160,7 @@ func selected(app *argo.Application, filters []string) (resources []argo.SyncRes
 		return nil, err
 	}
 	for _, r := range app.Status.Resources {
-		if only(keyOf(r)) {
+		if only(r.Key()) {
 			resources = append(resources, argo.SyncResource{Group: r.Group, Kind: r.Kind, Name: r.Name, Namespace: r.Namespace})
 		}
 	}

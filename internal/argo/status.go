@@ -1,8 +1,12 @@
 package argo
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"foresail.dev/foresail/internal/manifest"
 )
 
 // Status is the part of an Application that the controller writes.
@@ -22,6 +26,11 @@ type Status struct {
 	ResourceHealthSource string           `json:"resourceHealthSource,omitempty"`
 	// SourceHydrator belongs to Argo CD's hydrator, and is kept as found.
 	SourceHydrator *runtime.RawExtension `json:"sourceHydrator,omitempty"`
+}
+
+// HasCondition reports whether there is a condition of a type.
+func (s Status) HasCondition(kind string) bool {
+	return slices.ContainsFunc(s.Conditions, func(c Condition) bool { return c.Type == kind })
 }
 
 // The outcomes of a comparison.
@@ -67,6 +76,11 @@ type ResourceStatus struct {
 	SyncWave                     int64         `json:"syncWave,omitempty"`
 	RequiresPruning              bool          `json:"requiresPruning,omitempty"`
 	RequiresDeletionConfirmation bool          `json:"requiresDeletionConfirmation,omitempty"`
+}
+
+// Key returns the object's key.
+func (r ResourceStatus) Key() manifest.Key {
+	return manifest.Key{Group: r.Group, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
 }
 
 // History records one successful, full sync.

@@ -3,14 +3,12 @@ package controller
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/controller/metrics"
 	"foresail.dev/foresail/internal/controller/project"
 	"foresail.dev/foresail/internal/health"
@@ -74,7 +72,7 @@ func (w *crew) eventOf(n notice) *corev1.Event {
 func (p *pass) announce() {
 	status := p.next.Status
 	for _, c := range status.Conditions {
-		if strings.HasSuffix(c.Type, "Error") && !slices.ContainsFunc(p.was.Conditions, func(old argo.Condition) bool { return old.Type == c.Type }) {
+		if strings.HasSuffix(c.Type, "Error") && !p.was.HasCondition(c.Type) {
 			p.tell(true, c.Type, c.Message)
 		}
 	}

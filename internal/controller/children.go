@@ -44,10 +44,7 @@ func onlyExtras(status argo.Status) bool {
 
 // gaveWay reports an automated app that is OutOfSync and idle, as another app has taken over an object that both ship.
 func gaveWay(a *argo.Application) bool {
-	has := func(kind string) bool {
-		return slices.ContainsFunc(a.Status.Conditions, func(c argo.Condition) bool { return c.Type == kind })
-	}
-	return a.Status.Sync.Status == argo.OutOfSync && a.Spec.Automation() != nil && has(argo.SharedResourceWarning) && !has(argo.RolledBackWarning)
+	return a.Status.Sync.Status == argo.OutOfSync && a.Spec.Automation() != nil && a.Status.HasCondition(argo.SharedResourceWarning) && !a.Status.HasCondition(argo.RolledBackWarning)
 }
 
 // awaitChild holds a parent's later waves until an automated child has looked at its repository anew, and is synced and healthy.

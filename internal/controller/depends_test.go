@@ -77,7 +77,7 @@ func TestParentWaitsForEachWaveOfChildren(t *testing.T) {
 		before = value
 	}
 	parent.Delete()
-	eventually(t, "the parent, which ships itself, to go", func() bool { return parent.Get() == nil })
+	gone(t, parent) // though it ships itself
 	equal(t, "the children and their objects are gone", db.Get() == nil && web.Value("settings") == "", true)
 }
 

@@ -201,10 +201,10 @@ func lastFull(st *state.State) *state.Operation {
 	if st == nil {
 		return nil
 	}
-	return st.Find(func(op *state.Operation) bool { return op.Digest != "" && op.Selection == nil })
+	return st.Find((*state.Operation).Full)
 }
 
 // lastSync is lastFull without the rollbacks.
 func lastSync(st *state.State) *state.Operation {
-	return st.Find(func(op *state.Operation) bool { return op.Kind == state.Sync && op.Digest != "" && op.Selection == nil })
+	return st.Find((*state.Operation).FullSync)
 }

@@ -79,7 +79,7 @@ func (p *pass) repair(g *goal, c *engine.Comparison, st *state.State) (start fun
 			return nil, err
 		})
 	}
-	if st != nil && st.LaterHooks != g.App.LaterHooks() && !c.HooksChanged && len(differing(c, true, false)) == 0 {
+	if st != nil && st.LaterHooks != g.App.LaterHooks() && nothingToApply(c) {
 		return p.chore(choreTimeout, func(ctx context.Context, o engine.Options) (*event.Result, error) {
 			return app.KeepHooks(ctx, g.Desired, o)
 		})
@@ -90,7 +90,11 @@ func (p *pass) repair(g *goal, c *engine.Comparison, st *state.State) (start fun
 // needsNoSync reports whether a goal is in force, though no sync may have had it, as when a commit only drops objects.
 func needsNoSync(c *engine.Comparison, st *state.State) bool {
 	last := lastFull(st)
-	return st != nil && (last == nil || last.Kind == state.Sync && last.Outcome == state.Succeeded) && !c.HooksChanged && len(differing(c, true, false)) == 0
+	return st != nil && (last == nil || last.Kind == state.Sync && last.Outcome == state.Succeeded) && nothingToApply(c)
+}
+
+func nothingToApply(c *engine.Comparison) bool {
+	return !c.HooksChanged && len(differing(c, true, false)) == 0
 }
 
 func (t *target) heal(ctx context.Context, o engine.Options) (*event.Result, error) {

@@ -121,7 +121,7 @@ func TestDeletion(t *testing.T) {
 			app.Await("to say what it waits for", func(got *argo.Application) bool { return strings.Contains(got.Status.Health.Message, "drain") })
 			equal(t, "the object during PreDelete", app.Value("settings"), "1")
 			app.Release("go")
-			eventually(t, "the Application to go", func() bool { return app.Get() == nil })
+			gone(t, app)
 			equal(t, "the object is gone", app.Value("settings") == "", finalizers != "")
 			equal(t, "runs", fmt.Sprint(app.Runs("drain"), app.Runs("sweep")), "1 1")
 			equal(t, "the state is gone", site.Cluster.Get(t, "v1", "Secret", site.NS, store.Name("shop")) == nil, true)
@@ -140,7 +140,7 @@ func TestDeletionEndsAStuckSyncAndNeedsItsProject(t *testing.T) {
 	app.Delete()
 	app.AwaitCondition(argo.DeletionError, "team does not exist")
 	site.Project("team", anything)
-	eventually(t, "the Application to go", func() bool { return app.Get() == nil })
+	gone(t, app)
 	equal(t, "the Deployment is gone", site.Cluster.Get(t, "apps/v1", "Deployment", app.NS, "web") == nil, true)
 }
 

@@ -129,6 +129,6 @@ func TestSecondCluster(t *testing.T) {
 	far.AwaitSynced()
 	equal(t, "the value once it answers again", value(), "2")
 	far.Delete()
-	eventually(t, "the deletion", func() bool { return far.Get() == nil })
+	gone(t, far)
 	equal(t, "the value after it", value(), "")
 }

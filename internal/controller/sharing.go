@@ -37,11 +37,7 @@ func (p *pass) taken(live *manifest.Live) bool {
 		return false
 	}
 	decoded, _ := argo.Decode(taker.Object) // its own status reports a mistake
-	return !slices.ContainsFunc(decoded.Status.Resources, func(r argo.ResourceStatus) bool { return r.RequiresPruning && objectOf(r) == live.Key() })
-}
-
-func objectOf(r argo.ResourceStatus) manifest.Key {
-	return manifest.Key{Group: r.Group, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
+	return !slices.ContainsFunc(decoded.Status.Resources, func(r argo.ResourceStatus) bool { return r.RequiresPruning && r.Key() == live.Key() })
 }
 
 // neighbourPatience bounds the wait for other apps to look at a commit.
@@ -57,7 +53,7 @@ func (t *target) heirs(revisions []string) func(context.Context, manifest.Key) s
 			for _, other := range t.neighbours(argo.OutOfSync, "status", "sync", "status") {
 				for _, r := range other.Status.Resources {
 					if r.Status == argo.OutOfSync && !r.RequiresPruning {
-						shipped[objectOf(r)] = t.instance(appKey{Namespace: other.Namespace, Name: other.Name})
+						shipped[r.Key()] = t.instance(appKey{Namespace: other.Namespace, Name: other.Name})
 					}
 				}
 			}
@@ -83,13 +79,16 @@ func (t *target) neighbours(value string, field ...string) (apps []*argo.Applica
 // refreshNeighbours has those with the same branch and destination look at the same commit.
 // One that does not answer is passed over.
 func (t *target) refreshNeighbours(ctx context.Context, revisions []string) {
+	sources := t.spec.AllSources()
+	if len(revisions) != len(sources) {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, neighbourPatience)
 	defer cancel()
-	sources := t.spec.AllSources()
 	var asked []manifest.Key
 	for _, other := range t.neighbours(t.spec.Destination.Namespace, "spec", "destination", "namespace") {
 		key := refOf(appKey{Namespace: other.Namespace, Name: other.Name}).Key()
-		if live := t.applications.Get(key); live != nil && len(revisions) == len(sources) && behind(other, sources, revisions) {
+		if live := t.applications.Get(key); live != nil && behind(other, sources, revisions) {
 			if written, err := askRefresh(ctx, t.client, live); err == nil {
 				t.applications.Put(written)
 				asked = append(asked, key)

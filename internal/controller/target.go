@@ -85,7 +85,7 @@ func (p *pass) assemble(t *target) error {
 	}
 	for i := 0; len(t.history) > 0 && i < len(p.was.Resources); i++ {
 		r := p.was.Resources[i]
-		t.engine.Known = append(t.engine.Known, plan.Target{Key: objectOf(r), Version: r.Version})
+		t.engine.Known = append(t.engine.Known, plan.Target{Key: r.Key(), Version: r.Version})
 	}
 	return nil
 }

@@ -140,7 +140,4 @@ func (a *App) leftovers(ctx context.Context, st *state.State, live view) (entrie
 	return entries, nil
 }
 
-func isHook(live *manifest.Live) bool {
-	directives, _, _ := plan.ReadDirectives(manifest.Map(live.Object, "metadata", "annotations"))
-	return directives.IsHook()
-}
+func isHook(live *manifest.Live) bool { return plan.DirectivesOf(live).IsHook() }

@@ -31,7 +31,7 @@ func (a *App) Rollback(ctx context.Context, release int, o SyncOptions) (*event.
 func RollbackTarget(st *state.State, release int) (*state.Operation, error) {
 	// After a sync that failed halfway, the way back is the last release itself.
 	latest := st.Find(func(op *state.Operation) bool {
-		return op.Digest != "" && op.Selection == nil && (op.Kind != state.Rollback || op.Release > 0)
+		return op.Full() && (op.Kind != state.Rollback || op.Release > 0)
 	})
 	target := st.Find(func(op *state.Operation) bool {
 		return op.Release > 0 && (op.Release == release || release == 0 && op.Digest != latest.Digest)

@@ -14,7 +14,7 @@ import (
 const ArgoHookFinalizer = "argocd.argoproj.io/hook-finalizer"
 
 // patchMetadata sends the metadata that edit makes of the current object, unless that is nil.
-func (c *Client) patchMetadata(ctx context.Context, ref Ref, edit func(current map[string]any) map[string]any) error {
+func (c *Client) patchMetadata(ctx context.Context, ref Ref, o WriteOptions, edit func(current map[string]any) map[string]any) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		current, err := c.GetRaw(ctx, ref)
 		if current == nil {
@@ -25,7 +25,7 @@ func (c *Client) patchMetadata(ctx context.Context, ref Ref, edit func(current m
 			return nil
 		}
 		metadata["resourceVersion"] = manifest.String(current, "metadata", "resourceVersion")
-		_, err = c.Patch(ctx, ref, map[string]any{"metadata": metadata}, WriteOptions{})
+		_, err = c.Patch(ctx, ref, map[string]any{"metadata": metadata}, o)
 		return err
 	})
 }
@@ -53,7 +53,7 @@ func (c *Client) HandOver(ctx context.Context, ref Ref, heir string) error {
 // reassign adds to an heir's fields those that take returns for each entry of managedFields. An entry that is spent goes.
 func (c *Client) reassign(ctx context.Context, ref Ref, heir string, take func(current map[string]any, entry any) (fields map[string]any, spent bool)) error {
 	own := manifest.Manager{Name: heir, Operation: string(metav1.ManagedFieldsOperationApply)}
-	return c.patchMetadata(ctx, ref, func(current map[string]any) map[string]any {
+	return c.patchMetadata(ctx, ref, WriteOptions{}, func(current map[string]any) map[string]any {
 		var entries []any
 		var fields map[string]any
 		for _, entry := range manifest.List(current, "metadata", "managedFields") {
@@ -100,11 +100,19 @@ func (c *Client) PreviewTakeOver(ctx context.Context, ref Ref, content map[strin
 
 // ReleaseArgoFinalizer removes ArgoHookFinalizer, and no other.
 func (c *Client) ReleaseArgoFinalizer(ctx context.Context, ref Ref) error {
-	return c.patchMetadata(ctx, ref, func(current map[string]any) map[string]any {
+	return c.patchMetadata(ctx, ref, WriteOptions{}, func(current map[string]any) map[string]any {
 		finalizers := manifest.List(current, "metadata", "finalizers")
 		if i := slices.Index(finalizers, any(ArgoHookFinalizer)); i >= 0 {
 			return map[string]any{"finalizers": slices.Delete(finalizers, i, i+1)}
 		}
 		return nil
+	})
+}
+
+// Disown removes one owner from an object's references, if there is such an object.
+func (c *Client) Disown(ctx context.Context, ref Ref, ownerUID string) error {
+	return c.patchMetadata(ctx, ref, WriteOptions{Manager: manifest.FieldManager + "-prune"}, func(current map[string]any) map[string]any {
+		owners := manifest.List(current, "metadata", "ownerReferences")
+		return map[string]any{"ownerReferences": slices.DeleteFunc(owners, func(owner any) bool { return manifest.String(owner, "uid") == ownerUID })}
 	})
 }

@@ -3,7 +3,6 @@ package kube
 import (
 	"context"
 	"net/http"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,20 +80,6 @@ func (c *Client) Replace(ctx context.Context, ref Ref, content map[string]any, o
 func (c *Client) Patch(ctx context.Context, ref Ref, patch any, o WriteOptions) (*manifest.Live, error) {
 	live, _, err := c.write(ctx, o.request(http.MethodPatch, ref.path(ref.Namespace, ref.Name), string(types.MergePatchType), patch))
 	return live, err
-}
-
-// Disown removes one owner from an object's references, if there is such an object.
-func (c *Client) Disown(ctx context.Context, ref Ref, ownerUID string) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		live, err := c.Get(ctx, ref)
-		if live == nil {
-			return err
-		}
-		others := slices.DeleteFunc(live.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return string(owner.UID) == ownerUID })
-		patch := map[string]any{"metadata": map[string]any{"resourceVersion": live.GetResourceVersion(), "ownerReferences": others}}
-		_, err = c.Patch(ctx, ref, patch, WriteOptions{Manager: manifest.FieldManager + "-prune"})
-		return err
-	})
 }
 
 // DeleteOptions are the preconditions and the propagation policy of a deletion. All are optional.

@@ -72,6 +72,12 @@ type Directives struct {
 // IsHook reports whether the object is a hook of any phase.
 func (d *Directives) IsHook() bool { return len(d.Phases)+len(d.Events) > 0 }
 
+// DirectivesOf returns what can be understood of a live object's annotations.
+func DirectivesOf(live *manifest.Live) *Directives {
+	d, _, _ := ReadDirectives(manifest.Map(live.Object, "metadata", "annotations"))
+	return &d
+}
+
 // ReadDirectives parses annotations. It returns all that it understood even with an error.
 func ReadDirectives(annotations map[string]any) (d Directives, warnings []string, err error) {
 	if len(annotations) == 0 {

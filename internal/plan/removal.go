@@ -51,7 +51,7 @@ func (in *Input) extras() (extras []state.Entry) {
 // stillWanted reports whether an object that has left the source is part of the app all the same.
 func (in *Input) stillWanted(live *m.Live) bool {
 	key := live.Key()
-	d, _, _ := ReadDirectives(m.Map(live.Object, "metadata", "annotations"))
+	d := DirectivesOf(live)
 	if in.App.producers[key] != nil { // the Secret is now its producer's, unless that needs it out of the way
 		return !d.Own.over(in.App.Options).Off(OptPruneLast)
 	}
@@ -87,12 +87,15 @@ func (b *builder) prunable() (prunes []*removal) {
 
 // markOwned finds what the app now ships itself in place of the objects that made it, such as a producer's Secret.
 func (b *builder) markOwned(prunes []*removal) {
+	if len(prunes) == 0 {
+		return
+	}
 	byUID := make(map[string]*Step, len(prunes))
 	for _, p := range prunes {
 		byUID[p.step.UID] = p.step
 	}
 	for _, r := range b.App.Resources {
-		if live := b.Live[r.Key]; len(prunes) > 0 && live != nil && r.Stays {
+		if live := b.Live[r.Key]; live != nil && r.Stays {
 			for _, owner := range live.GetOwnerReferences() {
 				if step := byUID[string(owner.UID)]; step != nil {
 					step.Owned = append(step.Owned, r.Target())
@@ -138,7 +141,7 @@ func (b *builder) keep(key m.Key, reason string, released bool) {
 // removal returns nil, and says why, for an object that must stay. The option is OptPrune or OptDelete.
 func (b *builder) removal(entry state.Entry, option string) *removal {
 	live := b.Live[entry.Key]
-	d, _, _ := ReadDirectives(m.Map(live.Object, "metadata", "annotations"))
+	d := DirectivesOf(live)
 	options := d.Own.over(b.App.Options)
 	if reason, released := b.guard(entry, live, d, options, option); reason != "" {
 		b.keep(entry.Key, reason, released)
@@ -160,7 +163,7 @@ func (b *builder) removal(entry state.Entry, option string) *removal {
 	return r
 }
 
-func (b *builder) guard(entry state.Entry, live *m.Live, d Directives, options Options, option string) (reason string, released bool) {
+func (b *builder) guard(entry state.Entry, live *m.Live, d *Directives, options Options, option string) (reason string, released bool) {
 	gk, owner := entry.GroupKind(), m.TrackedBy(live)
 	skipped := slices.ContainsFunc(b.App.byKey[entry.Key], func(r *Resource) bool { return r.Skip || r.IsHook() && Precious(gk) })
 	switch {

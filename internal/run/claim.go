@@ -51,7 +51,7 @@ func (t *task) deleteHookOf(pod *manifest.Live) (deleted bool, err error) {
 	if hook == nil || !t.Owner.Owns(hook) || t.Health.Check(&hook.Unstructured).Status == health.Progressing {
 		return false, nil
 	}
-	if directives, _, _ := plan.ReadDirectives(manifest.Map(hook.Object, "metadata", "annotations")); !directives.IsHook() || directives.Spared() {
+	if directives := plan.DirectivesOf(hook); !directives.IsHook() || directives.Spared() {
 		return false, nil
 	}
 	return true, t.deleteUID(ref, string(hook.GetUID()), metav1.DeletePropagationBackground)

@@ -23,7 +23,7 @@ func (t *task) tenantOf(namespace string) (reason string, err error) {
 }
 
 func (t *task) tenancy(live *manifest.Live) string {
-	directives, _, _ := plan.ReadDirectives(manifest.Map(live.Object, "metadata", "annotations"))
+	directives := plan.DirectivesOf(live)
 	owner, stateOf := manifest.TrackedBy(live), live.Label(store.OwnerLabel)
 	switch {
 	case live.Deleting():

@@ -76,10 +76,12 @@ func (t *task) judge(applied *manifest.Live, await awaiter, ref kube.Ref, check 
 			return true, nil
 		case result.Status != health.Degraded && result.Status != health.Unknown:
 			relent()
-		case t.patience(applied, live) == 0:
-			return false, t.withCause(errors.New(message))
-		case grace == nil && t.patience(applied, live) != endless:
-			grace = time.AfterFunc(t.patience(applied, live), func() { giveUp(t.withCause(errors.New(message))) })
+		default:
+			if patience := t.patience(applied, live); patience == 0 {
+				return false, t.withCause(errors.New(message))
+			} else if grace == nil && patience != endless {
+				grace = time.AfterFunc(patience, func() { giveUp(t.withCause(errors.New(message))) })
+			}
 		}
 		t.waiting("%s", message)
 		return false, nil

@@ -53,10 +53,11 @@ func Predecessors(r *plan.Resource, live *manifest.Live) func(manifest.Manager) 
 // ruledOut returns, as managed fields, the defaults of a rolling update that the manifest's strategy forbids.
 // A default has no owner, so no apply would remove it, and the server would refuse the change of strategy.
 func ruledOut(r *plan.Resource, live *manifest.Live) map[string]any {
+	if gk := r.Key.GroupKind(); gk != manifest.Deployment && gk != manifest.StatefulSet {
+		return nil
+	}
 	for field, other := range map[string]string{"strategy": "Recreate", "updateStrategy": "OnDelete"} {
-		gk := r.Key.GroupKind()
-		if (gk == manifest.Deployment || gk == manifest.StatefulSet) && manifest.String(r.Manifest.Object, "spec", field, "type") == other &&
-			manifest.Field(live.Object, "spec", field, "rollingUpdate") != nil {
+		if manifest.String(r.Manifest.Object, "spec", field, "type") == other && manifest.Field(live.Object, "spec", field, "rollingUpdate") != nil {
 			fields := map[string]any{}
 			manifest.Ensure(fields, "f:spec", "f:"+field, "f:rollingUpdate")
 			return fields

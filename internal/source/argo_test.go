@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"testing"
 
 	"foresail.dev/foresail/internal/manifest"
@@ -62,10 +61,9 @@ func TestAnApplicationRendersAsUnderArgoCD(t *testing.T) {
 		}
 	})
 	t.Run("a schema may refer to one on the web", func(t *testing.T) {
-		web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"required": ["size"]}`) }))
-		defer web.Close()
+		url := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"required": ["size"]}`) })
 		chart := echoChart("echo", "1.0.0")
-		chart["values.schema.json"] = `{"$ref": "` + web.URL + `/common.json"}`
+		chart["values.schema.json"] = `{"$ref": "` + url + `/common.json"}`
 		wantRefusal(t, r, arg(folder(t, chart)), "missing property 'size'")
 		wantNames(t, r, app(from(folder(t, chart), "helm: {values: 'size: 1'}")), "echo-1.0.0")
 	})

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -37,18 +36,16 @@ func TestKustomize(t *testing.T) {
 		t.Run("remote bases and files are fetched without git", func(t *testing.T) {
 			repo := testrepo.Git(t)
 			commit := repo.Commit(tree{"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": config("a"), "top/kustomization.yaml": "resources: [../base]"})
-			web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, config("b")) }))
-			defer web.Close()
+			url := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, config("b")) })
 			t.Setenv("PATH", "")
-			dir := folder(t, tree{"kustomization.yaml": "resources:\n- " + repo.URL + "//top?ref=" + commit + "\n- " + web.URL + "/b.yaml"})
+			dir := folder(t, tree{"kustomization.yaml": "resources:\n- " + repo.URL + "//top?ref=" + commit + "\n- " + url + "/b.yaml"})
 			wantNames(t, r, arg(dir), "a b")
 		})
 		t.Run("a kustomization that is a link is edited too, and its patch may be a URL", func(t *testing.T) {
-			web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 				_, _ = io.WriteString(w, config("a")+"data: {values: patched}")
-			}))
-			defer web.Close()
-			dir := folder(t, tree{"kustomization.yaml": "-> real", "real": "resources: [a.yaml]\npatches: [{path: '" + web.URL + "'}]", "a.yaml": config("a")})
+			})
+			dir := folder(t, tree{"kustomization.yaml": "-> real", "real": "resources: [a.yaml]\npatches: [{path: '" + url + "'}]", "a.yaml": config("a")})
 			equal(t, wantValues(t, r, app(from(dir, "kustomize: {namePrefix: x-}")), "patched").Objects[0].GetName(), "x-a")
 		})
 		t.Run("a file whose lines end in CR loses no document", func(t *testing.T) {

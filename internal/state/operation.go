@@ -107,6 +107,12 @@ type Saved struct {
 	Readers []string `json:"readers,omitempty"`
 }
 
+// Full reports whether the operation is a sync or rollback of the whole app.
+func (op *Operation) Full() bool { return op.Digest != "" && op.Selection == nil }
+
+// FullSync is Full without the rollbacks.
+func (op *Operation) FullSync() bool { return op.Kind == Sync && op.Full() }
+
 // Hook returns the run of a step.
 func (op *Operation) Hook(step string) (HookRun, bool) {
 	if i := slices.IndexFunc(op.Hooks, func(run HookRun) bool { return run.Step == step }); i >= 0 {

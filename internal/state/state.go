@@ -121,7 +121,7 @@ func (s *State) Archive(releases int) {
 			room = &releases
 		}
 		// The newest full sync stays in any case: it tells what failed, or what a rollback has left behind.
-		newestSync := !synced && s.History[i].Kind == Sync && s.History[i].Digest != "" && s.History[i].Selection == nil
+		newestSync := !synced && s.History[i].FullSync()
 		synced = synced || newestSync
 		if *room--; *room < 0 && !newestSync {
 			s.History = slices.Delete(s.History, i, i+1)

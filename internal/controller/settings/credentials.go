@@ -28,7 +28,8 @@ func (c *Catalog) Credential(address, projectName string) (source.Credential, er
 	if err != nil {
 		return source.Credential{}, err
 	}
-	secret := c.repository(projectName, func(s Secret) bool { return lookupURL(s.Get("url")) == lookupURL(address) })
+	wanted := lookupURL(address)
+	secret := c.repository(projectName, func(s Secret) bool { return lookupURL(s.Get("url")) == wanted })
 	if !slices.ContainsFunc(identityKeys, func(key string) bool { return secret.Get(key) != "" }) {
 		template := c.template(address)
 		merged := map[string]string{}
