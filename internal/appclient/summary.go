@@ -86,7 +86,7 @@ func summarizeApplication(app *argo.Application) Summary {
 	spec, status := app.Spec, app.Status
 	s := Summary{
 		ID: ID{Application, app.Namespace, app.Name}, Sync: engine.SyncStatus(status.Sync.Status), Health: health.Status(status.Health.Status),
-		Target: spec.Destination.Namespace, Cluster: RemoteCluster(spec.Destination), Project: cmp.Or(spec.Project, "default"),
+		Target: spec.Destination.Namespace, Cluster: RemoteCluster(spec.Destination), Project: argo.ProjectName(spec.Project),
 		Source: describeSources(spec.AllSources()), Revision: revisionOf(status.Sync.Revision, status.Sync.Revisions), Pending: pendingOf(app),
 		AutoSync: spec.Automation() != nil,
 	}

@@ -1,5 +1,7 @@
 package argo
 
+import "cmp"
+
 // The names in an operation's info that make it something other than a sync.
 const (
 	// InfoRollback holds the number of the release to go back to, or 0 for the previous one.
@@ -48,6 +50,9 @@ const (
 func (s *OperationState) Running() bool {
 	return s != nil && (s.Phase == PhaseRunning || s.Phase == PhaseTerminating)
 }
+
+// ProjectName returns the project that a spec's project field means.
+func ProjectName(field string) string { return cmp.Or(field, "default") }
 
 // Automation returns the policy for automatic syncs, or nil if they are off.
 func (s Spec) Automation() *Automated {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,7 +94,7 @@ func (c *console) readInput(command *cobra.Command, f *sourceFlags, args []strin
 	if in.namespace, err = f.namespace(in.application.Spec.Destination.Namespace); err != nil {
 		return nil, err
 	}
-	in.request.App, in.request.Namespace, in.request.Project = in.name, in.namespace, cmp.Or(in.application.Spec.Project, "default")
+	in.request.App, in.request.Namespace, in.request.Project = in.name, in.namespace, argo.ProjectName(in.application.Spec.Project)
 	in.syncOptions = append(in.syncOptions, f.syncOptions...)
 	return in, errors.Join(engine.CheckName(in.name), c.readExtras(f, in))
 }

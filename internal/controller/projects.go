@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -42,7 +41,7 @@ func (w *crew) releaseProject(project *manifest.Live) error {
 	needs := func(app *manifest.Live) bool {
 		// An app that ships its own project would wait for itself to go.
 		removesIt := app.Deleting() && manifest.TrackedBy(project) == w.instance(keyOf(app))
-		return cmp.Or(manifest.String(app.Object, "spec", "project"), "default") == project.GetName() && !removesIt
+		return argo.ProjectName(manifest.String(app.Object, "spec", "project")) == project.GetName() && !removesIt
 	}
 	others := slices.DeleteFunc(project.GetFinalizers(), is(argo.ResourcesFinalizer))
 	if len(others) == len(project.GetFinalizers()) || slices.ContainsFunc(w.applications.Items(), needs) {

@@ -43,7 +43,7 @@ func (p *pass) locate() (t *target, err error) {
 	if t.cluster, err = cluster.Find(p.catalog, spec.Destination); err != nil {
 		return nil, err
 	}
-	if t.project, err = p.catalog.Project(cmp.Or(spec.Project, "default")); err != nil {
+	if t.project, err = p.catalog.Project(argo.ProjectName(spec.Project)); err != nil {
 		return nil, err
 	}
 	if p.catalog.Broken != nil {

@@ -16,11 +16,13 @@ func Body(r *plan.Resource, live *manifest.Live) map[string]any {
 		return body
 	}
 	if replicas := manifest.Int(live.Object, "spec", "replicas"); keepsReplicas(r, live, replicas) {
-		body = withField(body, "spec", func(spec map[string]any) { spec["replicas"] = replicas })
+		body = maps.Clone(body)
+		manifest.CloneField(body, "spec")["replicas"] = replicas
 	}
 	for _, key := range live.Filled {
 		if manifest.Field(body, "data", key) == "" {
-			body = withField(body, "data", func(data map[string]any) { delete(data, key) })
+			body = maps.Clone(body)
+			delete(manifest.CloneField(body, "data"), key)
 		}
 	}
 	return body
@@ -40,11 +42,4 @@ func autoscaled(r *plan.Resource, live *manifest.Live) bool {
 	return r.Autoscaled || slices.ContainsFunc(live.Managers, func(m manifest.Manager) bool {
 		return m.Subresource == "scale" && (m.Name == "kube-controller-manager" || strings.HasPrefix(m.Name, "keda"))
 	})
-}
-
-func withField(content map[string]any, name string, change func(map[string]any)) map[string]any {
-	content, field := maps.Clone(content), maps.Clone(manifest.Map(content, name))
-	change(field)
-	content[name] = field
-	return content
 }

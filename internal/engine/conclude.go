@@ -149,7 +149,7 @@ func (s *session) record(outcome state.Outcome, cause error, succeed func(*state
 // finish releases the app and reports the result.
 func (s *session) finish(outcome state.Outcome, err error) (*event.Result, error) {
 	s.stopSaving()
-	s.budget.Stop()
+	s.budget.Load().Stop()
 	if s.lock != nil {
 		s.lock.Release(s.whole)
 	}

@@ -25,7 +25,9 @@ func (a *App) dryRun(ctx context.Context, r *plan.Resource, live *manifest.Live,
 	}
 	ref, rules, body := t.At(r.Key.Namespace, r.Key.Name), a.Ignore.For(r.Key), diff.Body(r, live)
 	if live != nil && r.Key.GroupKind() == manifest.CRD && live.Label(manifest.AppLabel) != "" {
-		body = labelled(body, live.Label(manifest.AppLabel)) // apps that ship the same CRD leave each other's label on it
+		// Apps that ship the same CRD leave each other's label on it.
+		body = maps.Clone(body)
+		manifest.CloneField(manifest.CloneField(body, "metadata"), "labels")[manifest.AppLabel] = live.Label(manifest.AppLabel)
 	}
 	leftToOthers := rules.WithAutoscaling(r, live)
 	var current map[string]any
@@ -85,10 +87,4 @@ func (a *App) tryAnew(ctx context.Context, r *plan.Resource) error {
 		return err
 	}
 	return a.Client.TryAnew(ctx, t.At(r.Key.Namespace, r.Key.Name), r.Manifest.Object, r.Options.Off(plan.OptValidate))
-}
-
-func labelled(body map[string]any, app string) map[string]any {
-	body, metadata, labels := maps.Clone(body), maps.Clone(manifest.Map(body, "metadata")), maps.Clone(manifest.Map(body, "metadata", "labels"))
-	body["metadata"], metadata["labels"], labels[manifest.AppLabel] = metadata, labels, app
-	return body
 }

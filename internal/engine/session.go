@@ -30,13 +30,12 @@ type session struct {
 	// whole lasts as long as the caller wants. timed also ends with the timeout, and is what the work runs under.
 	whole, timed context.Context
 	end          context.CancelCauseFunc
-	budget       *run.Budget
+	// budget is replaced by startClock, while a guard's goroutine may read it.
+	budget atomic.Pointer[run.Budget]
 
 	lock     *store.Lock
 	journal  *store.Journal
 	redactor diff.Redactor
-	// clock is the budget, for other goroutines.
-	clock atomic.Pointer[run.Budget]
 	// madeHome is the app's own Namespace, if that was created ahead of its step, for the state.
 	madeHome manifest.Key
 	// stopSaving ends the saving of progress.
@@ -54,17 +53,16 @@ func (a *App) newSession(ctx context.Context, kind state.Kind, o Options) *sessi
 		App: a, options: o, started: time.Now(), result: event.Result{Kind: kind},
 		progress: &event.Progress{}, warned: map[string]bool{}, moved: make(chan struct{}, 1), stopSaving: func() {},
 	}
-	s.whole, s.end = context.WithCancelCause(context.WithValue(ctx, clockKey{}, &s.clock))
+	s.whole, s.end = context.WithCancelCause(context.WithValue(ctx, clockKey{}, &s.budget))
 	s.startClock()
 	return s
 }
 
 func (s *session) startClock() {
-	s.budget.Stop()
+	s.budget.Load().Stop()
 	var expire context.CancelCauseFunc
 	s.timed, expire = context.WithCancelCause(s.whole)
-	s.budget = run.NewBudget(s.options.Timeout, s.options.PauseForHooks, func() { expire(ErrTimeout) })
-	s.clock.Store(s.budget)
+	s.budget.Store(run.NewBudget(s.options.Timeout, s.options.PauseForHooks, func() { expire(ErrTimeout) }))
 }
 
 type clockKey struct{}
@@ -125,7 +123,7 @@ func (s *session) acquire(terminate bool) (*state.State, error) {
 		options.Waiting = func(holder string) {
 			// The holder has a timeout of its own, and may be running a long hook.
 			release()
-			release = s.budget.Hold()
+			release = s.budget.Load().Hold()
 			s.note("waiting for its turn: %s holds the app", holder)
 		}
 		lock, err := s.Store.Lock(s.timed, options, s.end)
@@ -185,7 +183,7 @@ func (s *session) saveProgress() {
 func (s *session) runner(live view) *run.Runner {
 	return &run.Runner{
 		Tuning: s.Tuning, Client: s.Client, Cache: s.Cache, Journal: s.journal, Health: s.Health, Redactor: &s.redactor,
-		Budget: s.budget, Emit: s.emit, Owner: s.Owner, Live: live, Ignore: s.Ignore, Confirm: s.options.Confirm,
+		Budget: s.budget.Load(), Emit: s.emit, Owner: s.Owner, Live: live, Ignore: s.Ignore, Confirm: s.options.Confirm,
 	}
 }
 

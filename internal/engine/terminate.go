@@ -12,7 +12,7 @@ import (
 func (a *App) Terminate(ctx context.Context, o Options) (*state.Operation, error) {
 	s := a.newSession(ctx, state.Sync, o)
 	defer func() {
-		if s.budget.Stop(); s.lock != nil {
+		if s.budget.Load().Stop(); s.lock != nil {
 			s.lock.Release(s.whole)
 		}
 		s.end(nil)

@@ -1,6 +1,9 @@
 package manifest
 
-import "strings"
+import (
+	"maps"
+	"strings"
+)
 
 // Field returns the value at a path of map keys, or nil. It copies nothing.
 func Field(value any, path ...string) any {
@@ -33,6 +36,15 @@ func List(value any, path ...string) []any {
 func Int(value any, path ...string) int64 {
 	n, _ := Field(value, path...).(int64)
 	return n
+}
+
+// CloneField replaces a map in parent by a shallow copy, which it returns for changing. It returns nil if there is no such map.
+func CloneField(parent map[string]any, name string) map[string]any {
+	child := maps.Clone(Map(parent, name))
+	if child != nil {
+		parent[name] = child
+	}
+	return child
 }
 
 // Ensure returns the map at a path, making what is missing.

@@ -44,6 +44,7 @@ var (
 	AWSSecret           = schema.GroupKind{Group: "mumoshu.github.io", Kind: "AWSSecret"}
 	SecretProviderClass = schema.GroupKind{Group: "secrets-store.csi.x-k8s.io", Kind: "SecretProviderClass"}
 	Application         = schema.GroupKind{Group: "argoproj.io", Kind: "Application"}
+	AppProject          = schema.GroupKind{Group: Application.Group, Kind: "AppProject"}
 )
 
 var builtInGroups = sets.New("", "apps", "batch", "autoscaling", "policy", "extensions", rbac, admission,

@@ -14,13 +14,12 @@ var (
 	clusterStore  = schema.GroupKind{Group: m.ExternalSecret.Group, Kind: "ClusterSecretStore"}
 	issuer        = schema.GroupKind{Group: m.Certificate.Group, Kind: "Issuer"}
 	clusterIssuer = schema.GroupKind{Group: m.Certificate.Group, Kind: "ClusterIssuer"}
-	appProject    = schema.GroupKind{Group: m.Application.Group, Kind: "AppProject"}
 
 	// passiveKinds run nothing by existing, so they can be applied early.
 	passiveKinds = sets.New(m.Namespace, m.CRD, m.ServiceAccount, m.Secret, m.ConfigMap, m.Claim, m.Volume, m.StorageClass,
 		m.Role, m.ClusterRole, m.RoleBinding, m.ClusterRoleBinding, priorityClass, runtimeClass,
 		m.ExternalSecret, m.SealedSecret, m.Certificate, m.AWSSecret, m.SecretProviderClass,
-		secretStore, clusterStore, issuer, clusterIssuer, appProject)
+		secretStore, clusterStore, issuer, clusterIssuer, m.AppProject)
 
 	longRunningKinds = sets.New(m.Deployment, m.StatefulSet, m.DaemonSet)
 

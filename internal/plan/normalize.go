@@ -15,9 +15,9 @@ var serverFields = []string{"resourceVersion", "uid", "creationTimestamp", "gene
 // normalize returns what is sent to the server for a manifest. The manifest is not changed: the copy shares what it can.
 func normalize(source *m.Object) (*m.Object, repairs) {
 	o := m.New(maps.Clone(source.Object), source.Origin)
-	meta := cloneField(o.Object, "metadata")
-	cloneField(meta, "labels")
-	delete(cloneField(meta, "annotations"), "kubectl.kubernetes.io/last-applied-configuration")
+	meta := m.CloneField(o.Object, "metadata")
+	m.CloneField(meta, "labels")
+	delete(m.CloneField(meta, "annotations"), "kubectl.kubernetes.io/last-applied-configuration")
 	for _, field := range serverFields {
 		delete(meta, field)
 	}
@@ -41,24 +41,16 @@ func normalize(source *m.Object) (*m.Object, repairs) {
 	case gk == m.ClusterRole && o.Object["aggregationRule"] != nil:
 		delete(o.Object, "rules") // the cluster writes them, and each apply would take the role's rights away until it has again
 	case gk == m.Claim && m.Field(o.Object, "spec", "volumeName") == "":
-		delete(cloneField(o.Object, "spec"), "volumeName") // binding fills it in, and it cannot be emptied again
+		delete(m.CloneField(o.Object, "spec"), "volumeName") // binding fills it in, and it cannot be emptied again
 	case m.BuiltIn(gk.Group):
 		return o, mendLists(o.Object)
 	}
 	return o, repairs{}
 }
 
-func cloneField(parent map[string]any, name string) map[string]any {
-	child := maps.Clone(m.Map(parent, name))
-	if child != nil {
-		parent[name] = child
-	}
-	return child
-}
-
 // foldStringData lets a dropped key go: the server never tracks who wrote stringData's keys.
 func foldStringData(secret map[string]any) {
-	cloneField(secret, "data")
+	m.CloneField(secret, "data")
 	for key := range m.Map(secret, "stringData") {
 		m.Ensure(secret, "data")[key] = base64.StdEncoding.EncodeToString([]byte(m.String(secret, "stringData", key)))
 	}

@@ -25,7 +25,7 @@ type Ref struct {
 // Blocks reports whether the object cannot start, or become ready, without the target.
 // An Application can be created without its project, and Argo CD does not wait for it to be ready.
 func (r Ref) Blocks() bool {
-	return !r.Optional && !r.grant && r.Reason != pulls && r.Reason != accountPulls && r.Key.GroupKind() != appProject
+	return !r.Optional && !r.grant && r.Reason != pulls && r.Reason != accountPulls && r.Key.GroupKind() != m.AppProject
 }
 
 // table holds the rules by the kind that they read.

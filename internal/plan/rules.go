@@ -66,7 +66,7 @@ var builtInRules = slices.Concat(containerRules("containers"), containerRules("i
 	{Kind: m.ExternalSecret.String(), Path: "spec.target.template.templateFrom.secret.name", Target: "Secret", Reason: template},
 	{Kind: m.Certificate.String(), Path: "spec.issuerRef.name", Target: issuer.String(), Reason: "which is issued by it"},
 	{Kind: issuer.String(), Path: "spec.ca.secretName", Target: "Secret", Reason: "which signs with it"},
-	{Kind: m.Application.String(), Path: "spec.project", Target: appProject.String(), Reason: "which belongs to it"},
+	{Kind: m.Application.String(), Path: "spec.project", Target: m.AppProject.String(), Reason: "which belongs to it"},
 })
 
 const (

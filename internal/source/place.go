@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -146,7 +145,7 @@ func (s *session) expand(p *place, text string) string {
 		"$":                                 "$",
 		"ARGOCD_APP_NAME":                   s.request.Instance,
 		"ARGOCD_APP_NAMESPACE":              s.request.Namespace,
-		"ARGOCD_APP_PROJECT_NAME":           cmp.Or(s.request.Project, "default"),
+		"ARGOCD_APP_PROJECT_NAME":           argo.ProjectName(s.request.Project),
 		"ARGOCD_APP_REVISION":               p.revision,
 		"ARGOCD_APP_REVISION_SHORT":         fmt.Sprintf("%.7s", p.revision),
 		"ARGOCD_APP_REVISION_SHORT_8":       fmt.Sprintf("%.8s", p.revision),

@@ -12,7 +12,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/controller/project"
@@ -25,7 +24,7 @@ const secretTypeLabel = "argocd.argoproj.io/secret-type"
 var (
 	configMaps = kube.Type{GroupVersionKind: manifest.ConfigMap.WithVersion("v1"), Resource: "configmaps", Namespaced: true}
 	// Projects is the type of AppProjects.
-	Projects = kube.Type{GroupVersionKind: schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: "AppProject"}, Resource: "appprojects", Namespaced: true}
+	Projects = kube.Type{GroupVersionKind: manifest.AppProject.WithVersion("v1alpha1"), Resource: "appprojects", Namespaced: true}
 )
 
 // Watcher follows the objects that a Catalog is made of.
