@@ -133,9 +133,8 @@ func (c *console) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return c.print(map[string]string{"version": version.String()}, func(w io.Writer) {
-				fmt.Fprintln(w, "foresail", version.String())
-			})
+			build := version.Current()
+			return c.print(build, func(w io.Writer) { fmt.Fprintln(w, "foresail", build) })
 		},
 	}
 }
