@@ -121,6 +121,11 @@ func (op *operation) begin(st *state.State, record state.Operation) {
 func (op *operation) resume(record *state.Operation) {
 	record.Outcome = state.Running
 	record.Message = ""
+	saved, err := Progress(op.ctx(), op.app.Store, record)
+	if err != nil {
+		saved = &event.Progress{} // it only makes the report more exact
+	}
+	op.events.resume(earlierEffects(record, saved))
 	op.events.emit(event.Event{
 		Type:    event.Note,
 		Message: fmt.Sprintf("resuming the %s that began at %s", record.Kind, record.StartedAt.Format(time.RFC3339)),
@@ -142,10 +147,20 @@ func (op *operation) supersede(st *state.State) (*state.State, error) {
 			return nil, err
 		}
 	}
+	op.deleteGeneratedHooks(runner)
 	next := runner.Journal.Snapshot()
 	next.Current.Outcome = state.Superseded
 	next.End(next.Current.Saved, op.historyLimit(), time.Now().UTC())
 	return next, nil
+}
+
+// deleteGeneratedHooks follows the settling of a superseded operation's hooks. A failure does not hold up what is next.
+func (op *operation) deleteGeneratedHooks(runner *run.Runner) {
+	if p := plan.ForGeneratedHooks(runner.Journal.Snapshot().Current); len(p.Steps) > 0 {
+		if err := runner.Run(op.ctx(), p); err != nil {
+			op.events.warn("the hooks of the superseded operation were not all deleted: " + err.Error())
+		}
+	}
 }
 
 func (op *operation) historyLimit() int { return cmp.Or(op.app.HistoryLimit, DefaultHistoryLimit) }
@@ -173,7 +188,10 @@ func (op *operation) runner(live view) *run.Runner {
 func (op *operation) run(runner *run.Runner, p *plan.Plan) error {
 	ctx := op.ctx()
 	op.events.warn(p.Warnings...)
-	err := op.journal.Commit(ctx, func(st *state.State) { intend(st, p) })
+	err := op.journal.Commit(ctx, func(st *state.State) {
+		intend(st, p)
+		intendEffects(st.Current, p)
+	})
 	if err != nil || len(p.Steps)+len(p.Kept) == 0 {
 		return err
 	}

@@ -28,6 +28,8 @@ type stream struct {
 	mu       sync.Mutex
 	progress *event.Progress
 	warned   map[string]bool
+	// earlier has, by step, what the operation did before it was resumed.
+	earlier map[string]event.Effect
 }
 
 func newStream(listener func(event.Event, *event.Progress), fail func(error)) *stream {
@@ -52,6 +54,9 @@ func (s *stream) emit(e event.Event) {
 	if e.Effect == event.Unchanged && e.Object == s.createdEarly {
 		e.Effect = event.Created
 	}
+	if before := s.earlier[e.Step]; before != "" && e.Effect == event.Unchanged {
+		e.Effect = before
+	}
 	e.Time = time.Now().UTC()
 	s.progress.Add(e)
 	s.tell(e)
@@ -61,6 +66,12 @@ func (s *stream) emit(e event.Event) {
 		default:
 		}
 	}
+}
+
+func (s *stream) resume(earlier map[string]event.Effect) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.earlier = earlier
 }
 
 func (s *stream) tell(e event.Event) {

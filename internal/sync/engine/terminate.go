@@ -49,6 +49,7 @@ func (a *App) Abandon(ctx context.Context, o Options) error {
 		takeUp(op, st)
 		err = end.cleanUp(state.Failed)
 		if err == nil {
+			op.deleteGeneratedHooks(op.runner(nil))
 			err = end.record(state.Superseded, state.Failed, nil)
 		}
 	}

@@ -61,14 +61,34 @@ func putBackStep(saved state.Saved) *Step {
 	}
 }
 
-func (g *graph) endHook(run state.HookRun, outcome state.Outcome, ended *node) {
-	add := func(action Action) *node {
-		step := &Step{ID: string(action) + ":" + run.Step, Action: action, Key: run.Key, Version: run.Version}
-		step.Hook = true
-		step.Run = run.Step
-		step.UID = run.UID
-		return g.add(step, cleanupStage)
+// ForGeneratedHooks plans the delete policies of a superseded operation's generateName hooks, once they have ended.
+// The next run replaces a hook of a fixed name, but not these. The operation has no result, so each hook's own counts.
+func ForGeneratedHooks(op *state.Operation) *Plan {
+	p := &Plan{}
+	for _, run := range op.Hooks {
+		if run.Generated && wantsDeletion(run, run.Outcome) {
+			step := hookEndStep(run, DeleteHook)
+			step.Phase = Cleanup
+			p.Steps = append(p.Steps, step)
+		}
 	}
+	return p
+}
+
+func hookEndStep(run state.HookRun, action Action) *Step {
+	return &Step{
+		ID:      string(action) + ":" + run.Step,
+		Action:  action,
+		Key:     run.Key,
+		Version: run.Version,
+		Hook:    true,
+		Run:     run.Step,
+		UID:     run.UID,
+	}
+}
+
+func (g *graph) endHook(run state.HookRun, outcome state.Outcome, ended *node) {
+	add := func(action Action) *node { return g.add(hookEndStep(run, action), cleanupStage) }
 	if run.Outcome == state.Running && outcome == state.Terminated {
 		if kept := sparedByTerminate(run); kept != nil {
 			g.plan.Kept = append(g.plan.Kept, *kept)

@@ -20,6 +20,7 @@ func newHookRun(step *plan.Step, op *state.Operation, key manifest.Key) state.Ho
 		Retry:           op.Retries,
 		DeleteOnSuccess: r.Policy.OnSuccess,
 		DeleteOnFailure: r.Policy.OnFailure,
+		Generated:       r.Generated(),
 		Spared:          r.Spared(),
 		Outcome:         state.Running,
 		StartedAt:       time.Now().UTC(),

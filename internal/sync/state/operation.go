@@ -69,6 +69,9 @@ type Operation struct {
 	Progress Blob      `json:"progress,omitempty"`
 	Hooks    []HookRun `json:"hooks,omitempty"`
 	Saved    []Saved   `json:"saved,omitempty"`
+	// Intended has, by step, the effect that each write was planned to have, until the operation ends.
+	// It is replaced, never changed.
+	Intended map[string]string `json:"intended,omitempty"`
 	// Unconfirmed has, by UID, when each deletion marked confirm began to wait for its approval.
 	Unconfirmed map[string]time.Time `json:"unconfirmed,omitempty"`
 	// RollbackTo is the release that a rollback goes back to.
@@ -101,6 +104,8 @@ type HookRun struct {
 
 	DeleteOnSuccess bool `json:"deleteOnSuccess,omitempty"`
 	DeleteOnFailure bool `json:"deleteOnFailure,omitempty"`
+	// Generated says that the name is this run's own, so that no later run replaces the object.
+	Generated bool `json:"generated,omitempty"`
 	// Spared hooks are left running by terminate.
 	Spared bool `json:"spared,omitempty"`
 	// TTL is a Job's ttlSecondsAfterFinished, held back until its result is saved.

@@ -130,6 +130,7 @@ const keptAttempts = 5
 func (s *State) End(owed []Saved, releases int, now time.Time) {
 	s.PutBacks = append(s.PutBacks, owed...)
 	s.Current.Saved = nil
+	s.Current.Intended = nil
 	s.Current.FinishedAt = now
 	if s.Current.Kind != Delete { // the next try of a deletion is a new operation, but the same request
 		s.Current.Unconfirmed = nil
