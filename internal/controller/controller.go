@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"os"
 	"strings"
 	"sync"
@@ -61,6 +62,9 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	r := newReplica(ctx, client, o)
 	defer r.renderer.Close()
 	defer r.generator.Close()
+	if err := r.metrics.ExportLabels(o.MetricsLabels); err != nil {
+		return fmt.Errorf("--metrics-application-labels: %w", err)
+	}
 	mgr, err := r.newManager(ctx, config)
 	if err != nil {
 		return err
@@ -74,7 +78,7 @@ func newReplica(life context.Context, client *kube.Client, o Options) *replica {
 		options: o,
 		name:    host + "-" + strings.ToLower(rand.Text()[:5]),
 		client:  client,
-		metrics: metrics.New(),
+		metrics: metrics.New(o.Shards),
 	}
 	r.settings = settings.NewWatcher(life, client, o.Namespace, func() { r.reconcilers.SettingsChanged() })
 	rendering := source.Options{
@@ -83,6 +87,8 @@ func newReplica(life context.Context, client *kube.Client, o Options) *replica {
 		Plugins:    o.Plugins,
 		AllowLocal: o.AllowLocal,
 		Isolate:    true,
+
+		OnGitRequest: r.metrics.Git.Observe,
 	}
 	r.renderer = source.New(settings.WithRepositories(rendering, r.settings.Catalog))
 	r.applications = application.NewApplications(life, client, o.scope())
@@ -93,7 +99,7 @@ func newReplica(life context.Context, client *kube.Client, o Options) *replica {
 		Renderer:       r.renderer,
 		Metrics:        r.metrics,
 		Log:            o.Log,
-		StateNamespace: cmp.Or(o.StateNamespace, o.Namespace),
+		StateNamespace: r.stateNamespace(),
 		Shards:         o.Shards,
 		SyncTimeout:    o.SyncTimeout,
 		FetchTime:      o.Limits.FetchTime,
@@ -126,6 +132,9 @@ func (r *replica) newSetController(onlyMarked bool) *appset.Controller {
 // serve reads the Applications and the settings, and then competes for shards.
 func (r *replica) serve(ctx context.Context) error {
 	o := r.options
+	if err := r.client.CheckVersion(ctx); err != nil {
+		return err
+	}
 	if err := r.applications.Follow(ctx); err != nil {
 		return err
 	}
@@ -159,6 +168,7 @@ func (r *replica) serveShard(ctx context.Context, index int) {
 	defer running.Wait()
 	if index == 0 {
 		running.Go(func() { r.warnOfSettings(ctx, events) })
+		running.Go(func() { r.removeLeftStates(ctx) })
 	}
 	if index == 0 && r.sets != nil {
 		running.Go(func() { r.sets.Serve(ctx, events) })

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"sync"
 
@@ -18,7 +17,7 @@ func (r *replica) setUpNotifications(life context.Context) {
 			Settings:       r.settings,
 			Renderer:       r.renderer,
 			Namespace:      o.Namespace,
-			StateNamespace: cmp.Or(o.StateNamespace, o.Namespace),
+			StateNamespace: r.stateNamespace(),
 			Changed:        r.reconcilers.SettingsChanged,
 		})
 	}

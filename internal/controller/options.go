@@ -51,6 +51,8 @@ type Options struct {
 	Plugins    plugin.Options
 
 	MetricsAddress, ProbeAddress, WebhookAddress, PprofAddress string
+	// MetricsLabels are the keys of the labels in argocd_app_labels.
+	MetricsLabels []string
 
 	Log *slog.Logger
 }
@@ -85,6 +87,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.AllowLocal, "allow-local-sources", false,
 		"let Applications read the controller's own files, through paths and file:// URLs")
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8082", "address for /metrics, or 0 for none")
+	flags.StringSliceVar(&o.MetricsLabels, "metrics-application-labels", nil,
+		"labels of Applications to report in argocd_app_labels")
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081",
 		"address for /healthz and /readyz, or 0 for none")
 	flags.StringVar(&o.WebhookAddress, "webhook-bind-address", off, "address for /api/webhook, or 0 for none")

@@ -4,6 +4,7 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"sync"
@@ -202,6 +203,9 @@ func (c *Client) send(ctx context.Context, r request, body []byte) (reply []byte
 	result := built.Do(ctx).StatusCode(&code)
 	if code != 0 {
 		c.reached.Store(true)
+	}
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		c.catalog.connected.Store(new(code != 0 && code != http.StatusUnauthorized))
 	}
 	reply, _ = result.Raw()
 	return reply, code, result.Error()

@@ -72,6 +72,10 @@ type catalog struct {
 	flight singleflight.Group
 	// relists is here because all clients of a cluster share the catalog.
 	relists atomic.Int64
+	// version is set once the cluster has passed CheckVersion.
+	version atomic.Pointer[string]
+	// connected says how the last request went. It is nil before the first.
+	connected atomic.Pointer[bool]
 
 	mu     sync.Mutex
 	all    *overview
@@ -111,8 +115,14 @@ func (c *Client) KnownTypes(gv schema.GroupVersion) []Type {
 func (c *Client) discover(ctx context.Context, gv schema.GroupVersion) ([]Type, error) {
 	// The request is shared, so it must not end with the first caller's context.
 	result := c.catalog.flight.DoChan(gv.String(), func() (any, error) {
+		ctx := context.WithoutCancel(ctx)
+		supported := make(chan error, 1)
+		go func() { supported <- c.CheckVersion(ctx) }()
 		var list metav1.APIResourceList
-		_, err := c.do(context.WithoutCancel(ctx), request{verb: http.MethodGet, path: groupPath(gv)}, &list)
+		_, err := c.do(ctx, request{verb: http.MethodGet, path: groupPath(gv)}, &list)
+		if err := <-supported; err != nil {
+			return nil, err
+		}
 		if err != nil && !apierrors.IsNotFound(err) {
 			return nil, err
 		}
@@ -178,6 +188,9 @@ func (c *Client) discoverAll(ctx context.Context) (*overview, error) {
 		GitVersion string `json:"gitVersion"`
 	}
 	if _, err := c.do(ctx, request{verb: http.MethodGet, path: "/version"}, &version); err != nil {
+		return nil, err
+	}
+	if err := c.acceptVersion(version.GitVersion); err != nil {
 		return nil, err
 	}
 	client, err := discovery.NewDiscoveryClientForConfigAndClient(c.config, c.http)

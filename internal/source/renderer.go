@@ -41,6 +41,8 @@ type Options struct {
 	// Isolate runs Helm, Kustomize and Jsonnet in child processes: see ServeChild.
 	Isolate bool
 	Stdin   io.Reader
+	// OnGitRequest, if set, hears of each request to a Git host.
+	OnGitRequest func(remote.GitRequest)
 }
 
 // Renderer renders sources and caches what it fetches. It is safe for concurrent use.
@@ -68,7 +70,7 @@ func New(options Options) *Renderer {
 	r.plugins = plugin.NewSet(options.Plugins, l.TotalBytes)
 	config := remote.Config{
 		CacheDir: options.CacheDir, FileBytes: l.FileBytes, RepositoryBytes: l.RepositoryBytes,
-		ConnectTime: l.ConnectTime, FetchTime: l.FetchTime,
+		ConnectTime: l.ConnectTime, FetchTime: l.FetchTime, OnGitRequest: options.OnGitRequest,
 	}
 	r.repos = repo.New(repo.Options{
 		Config: config, Credentials: options.Credentials, Alias: options.Alias, AllowLocal: options.AllowLocal,

@@ -13,6 +13,7 @@ import (
 
 	"foresail.dev/foresail/internal/argo/settings"
 	"foresail.dev/foresail/internal/kube"
+	"foresail.dev/foresail/internal/manifest"
 )
 
 // errChanged ends the life of a connection whose Secret was changed or deleted.
@@ -20,6 +21,9 @@ var errChanged = errors.New("the cluster's credentials changed")
 
 // Pool holds the connections in use.
 type Pool struct {
+	// OnEvent, if set before the first Connect, hears of each change in a cache. It must not block.
+	OnEvent func(server string, key manifest.Key)
+
 	life  context.Context
 	local *kube.Client
 	cache kube.CacheOptions
@@ -41,6 +45,7 @@ type Connection struct {
 
 	client *kube.Client
 	end    context.CancelCauseFunc
+	status Status
 	users  sync.Map
 	outage atomic.Pointer[outage]
 }
@@ -83,9 +88,9 @@ func (p *Pool) Connect(c Cluster) (*Connection, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the cluster Secret %s: %w", c.secret, err)
 	}
-	conn := &Connection{client: client}
+	conn := &Connection{client: client, status: Status{Server: c.Server, Name: c.Name, Since: time.Now()}}
 	conn.Life, conn.end = context.WithCancelCause(p.life)
-	conn.Cache = conn.client.NewCache(conn.Life, p.cache)
+	conn.Cache = conn.client.NewCache(conn.Life, p.cacheOptions(c.Server))
 	p.open[c.address()] = conn
 	return conn, nil
 }

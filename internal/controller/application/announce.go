@@ -2,11 +2,9 @@ package application
 
 import (
 	"log/slog"
-	"strings"
 	"time"
 
 	"foresail.dev/foresail/internal/argo"
-	"foresail.dev/foresail/internal/argo/project"
 	"foresail.dev/foresail/internal/controller/metrics"
 	"foresail.dev/foresail/internal/sync/health"
 )
@@ -68,13 +66,14 @@ func seriesOf(app *argo.Application, t *target) metrics.App {
 		Sync:          app.Status.Sync.Status,
 		Health:        app.Status.Health.Status,
 		Automated:     spec.Automation() != nil,
+		Labels:        app.Labels,
 	}
 	if t != nil {
 		m.Project = t.app.Project.Name
 		m.Server = t.app.Cluster.Server
 	}
 	if sources := spec.AllSources(); len(sources) > 0 {
-		m.Repo, _, _ = strings.Cut(project.NormalURL(sources[0].RepoURL), "?")
+		m.Repo = metrics.RepoLabel(sources[0].RepoURL)
 	}
 	switch {
 	case app.DeletionTimestamp != nil:

@@ -127,9 +127,10 @@ func (r *reconciler) remember(live *manifest.Live) {
 	}
 	r.forget()
 	config := r.worker.config
+	name := types.NamespacedName{Namespace: r.key.Namespace, Name: r.key.Name}
 	r.memory = &memory{
 		uid:   live.GetUID(),
-		store: store.New(config.Client, config.StateNamespace, config.Applications.instance(r.key)),
+		store: store.ForApplication(config.Client, config.StateNamespace, config.Applications.instance(r.key), name),
 	}
 }
 

@@ -65,6 +65,7 @@ func newShardWorker(life context.Context, c *Controller, index int, events *reco
 			return shard.Of(live.Label(manifest.AppLabel), c.config.Shards) == index
 		},
 	})
+	c.config.Metrics.Clusters.Add(w.clusters)
 	return w
 }
 
@@ -87,6 +88,7 @@ func (w *shardWorker) run() error {
 func (w *shardWorker) stop() {
 	w.queue.ShutDown()
 	w.running.Wait()
+	w.config.Metrics.Clusters.Remove(w.clusters)
 	for _, r := range w.all() {
 		w.config.Metrics.Forget(r.key.Namespace, r.key.Name)
 	}

@@ -18,6 +18,7 @@ type App struct {
 	Sync, Health, Operation     string
 	Automated                   bool
 	Conditions                  []string
+	Labels                      map[string]string
 }
 
 // Metrics is one replica's registry.
@@ -26,6 +27,8 @@ type Metrics struct {
 	// Shards counts the shards that the replica holds.
 	Shards        prometheus.Gauge
 	Notifications *Notifications
+	Git           *Git
+	Clusters      *Clusters
 
 	syncs, syncSeconds, heals *prometheus.CounterVec
 	reconciles                *prometheus.HistogramVec
@@ -44,9 +47,9 @@ var (
 		appLabels("condition"), nil)
 )
 
-// New returns an empty registry.
-func New() *Metrics {
-	m := &Metrics{Registry: prometheus.NewRegistry()}
+// New returns an empty registry, for a replica that shares the given number of shards with the others.
+func New(shards int) *Metrics {
+	m := &Metrics{Registry: prometheus.NewRegistry(), Clusters: newClusters()}
 	add := promauto.With(m.Registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return add.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, appLabels(labels...))
@@ -64,7 +67,9 @@ func New() *Metrics {
 		Help: "Shards whose Lease this replica holds.",
 	})
 	m.Notifications = newNotifications(add)
-	m.MustRegister(appCollector{&m.apps}, setCollector{m})
+	m.Git = newGit(add)
+	add.NewGauge(prometheus.GaugeOpts{Name: "foresail_shards", Help: "Shards that must be held."}).Set(float64(shards))
+	m.MustRegister(appCollector{&m.apps}, setCollector{m}, m.Clusters)
 	return m
 }
 

@@ -12,6 +12,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+
+	"foresail.dev/foresail/internal/repo/remote"
 )
 
 const (
@@ -95,7 +97,9 @@ func (r *Repo) fetch(ctx context.Context, refs *packp.AdvRefs, wants []plumbing.
 	known := r.objects.tips()
 	request := fetchRequest{offered: refs.Capabilities, wants: wants, depth: depth}
 	request.haves = r.objects.offer(known, depth)
+	began := time.Now()
 	err := r.server.fetch(ctx, request, func(pack io.Reader) error { return r.objects.receive(ctx, pack, r.config) })
+	r.observe(ctx, remote.GitFetch, began, err)
 	if err != nil {
 		return err
 	}

@@ -72,7 +72,9 @@ func (r *Repo) list(ctx context.Context, notBefore time.Time) (*packp.AdvRefs, e
 	return r.refs.Get(ctx, notBefore, func(ctx context.Context) (*packp.AdvRefs, error) {
 		ctx, cancel := context.WithTimeout(ctx, r.config.ConnectTime)
 		defer cancel()
+		began := time.Now()
 		refs, err := r.server.list(ctx)
+		r.observe(ctx, remote.GitList, began, err)
 		return refs, r.explain(ctx, err)
 	})
 }

@@ -15,6 +15,8 @@ type Config struct {
 	CacheDir                   string
 	FileBytes, RepositoryBytes int64
 	ConnectTime, FetchTime     time.Duration
+	// OnGitRequest, if set, hears of each request to a Git host.
+	OnGitRequest func(GitRequest)
 }
 
 // Dir makes and returns the private cache folder of one access, which then stays for at least keptFor.

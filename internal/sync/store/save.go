@@ -123,7 +123,7 @@ func (s *Store) newSecret(name, role string, data map[string][]byte) *corev1.Sec
 	labels := map[string]string{RoleLabel: role, OwnerLabel: s.owner()}
 	return &corev1.Secret{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
-		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: s.namespace, Labels: labels},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: s.namespace, Labels: labels, Annotations: s.annotations},
 		Type:       secretType,
 		Data:       data,
 	}

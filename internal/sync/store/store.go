@@ -19,6 +19,8 @@ type Store struct {
 	client              *kube.Client
 	namespace, instance string
 	name                string
+	// annotations go on each Secret.
+	annotations map[string]string
 
 	// turn admits one load or save at a time, so that no load brings back the head from before a save.
 	turn chan struct{}
