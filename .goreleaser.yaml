@@ -1,4 +1,4 @@
-# `make release` builds the archives into dist/.
+# scripts/release.sh runs this, and adds the chart and the plain manifests to dist/.
 version: 2
 project_name: foresail
 
@@ -7,7 +7,7 @@ builds:
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
     tags: [kustomize_disable_go_plugin_support]
-    ldflags: ["-s -w -X foresail.dev/foresail/internal/version.release=v{{ .Version }}"]
+    ldflags: ["-s -w {{ .Env.FORESAIL_LDFLAGS }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
 
@@ -27,9 +27,14 @@ archives:
       - deploy/chart/*.*
       - deploy/chart/templates
       - deploy/chart/files/default-project.yaml
+      - deploy/chart/files/alerts.yaml
+      - deploy/chart/files/dashboard.json
       # Copies in place of the chart's symbolic links, so that it works wherever it is unpacked.
       - src: deploy/crds/*.yaml
         dst: deploy/chart/files
+
+snapshot:
+  version_template: "{{ .Env.FORESAIL_VERSION }}"
 
 checksum:
   name_template: checksums.txt

@@ -7,23 +7,28 @@ SANDBOX := bin/foresail-sandbox
 # The sandbox compiles Kubernetes, so it is built again only when its own files change.
 SANDBOX_FILES := $(shell find sandbox -type f ! -name '*_test.go')
 
-.PHONY: build sandbox demo test race faults fuzz lint bench docs
+.PHONY: build bin/foresail sandbox demo test race faults operators fuzz lint bench docs
 
-build:
-	@scripts/build.sh . ./cmd/foresail bin/foresail 'about 4 minutes'
+build: bin/foresail
+
+bin/foresail:
+	@scripts/build.sh . ./cmd/foresail $@ -ldflags="$$(scripts/version.sh)"
 
 $(SANDBOX): $(SANDBOX_FILES)
-	@scripts/build.sh sandbox . ../$(SANDBOX) 'about 8 minutes'
+	@scripts/build.sh sandbox . $@
 	@touch $@
 
 # A cluster of your own on loopback, until Ctrl-C.
-sandbox: $(SANDBOX)
-	@$(SANDBOX)
+sandbox:
+	@scripts/quick.sh foresail
+	@scripts/quick.sh foresail-sandbox
+	@bin/quick/foresail-sandbox
 
-demo: build
+demo:
+	@scripts/quick.sh foresail
 	@scripts/demo.sh plan
-	@$(MAKE) -s $(SANDBOX)
-	@FORESAIL_IN_SANDBOX=1 $(SANDBOX) -- scripts/demo.sh sync
+	@scripts/quick.sh foresail-sandbox
+	@FORESAIL_IN_SANDBOX=1 bin/quick/foresail-sandbox -- scripts/demo.sh sync
 
 test: $(SANDBOX)
 	go test -timeout 30m ./...
@@ -37,6 +42,11 @@ race: $(SANDBOX)
 # Every fault test at its full size.
 faults: $(SANDBOX)
 	go test -v -count=1 -timeout 2h ./internal/testing/faults -full
+
+# Syncs beside the real External Secrets, cert-manager and Argo Rollouts, which are built once.
+operators: $(SANDBOX)
+	@scripts/operators.sh
+	FORESAIL_OPERATORS=$(CURDIR)/bin/operators go test -v -count=1 -timeout 30m ./internal/testing/operators
 
 FUZZTIME ?= 30s
 fuzz:
@@ -55,15 +65,19 @@ docs:
 lint:
 	scripts/lint.sh
 
-.PHONY: image release vulncheck
+.PHONY: image release release-check vulncheck
 
 # A tarball in dist/image or, with IMAGE=REGISTRY/NAME:TAG, a push. See docs/install.md.
 image:
 	@scripts/image.sh
 
-# Archives for every platform, in dist/. It needs GoReleaser 2. On a commit with no tag they are snapshots.
+# Archives for every platform, the chart and the plain manifests, in dist/. It needs GoReleaser 2 and Helm.
 release:
-	goreleaser release --clean --parallelism 1 $(if $(shell git tag --points-at HEAD),,--snapshot)
+	@scripts/release.sh
+
+# Tests what is in dist/, go install, and an upgrade from an earlier commit.
+release-check: $(SANDBOX)
+	@scripts/releasecheck.sh
 
 vulncheck:
 	@scripts/vulncheck.sh

@@ -1,30 +1,42 @@
 #!/bin/sh
-# Builds a Go program. If much must be compiled, it says how long that takes and shows progress.
-# Usage: build.sh MODULE_DIR PACKAGE OUTPUT DURATION
+# Builds a Go program. If much must be downloaded or compiled, it shows progress.
+# Usage: build.sh MODULE_DIR PACKAGE OUTPUT [FLAG...]
 set -eu
+output=$PWD/$3 package=$2
 cd "$1"
-package=$2 output=$3 duration=$4
+shift 3
+# Less garbage collection in the compiler. That changes nothing of its output.
+export GOGC=400 GOMEMLIMIT=1500MiB
+began=$(date +%s)
+report() { echo "  $1, $(($(date +%s) - began)) s"; }
 
-go mod download
-stale=$(go list -deps -f '{{if .Stale}}{{.ImportPath}}{{end}}' "$package" | wc -l)
-if [ "$stale" -lt 100 ]; then
-	exec go build -o "$output" "$package"
-fi
-
-echo "Building $(basename "$output"). The first time, that takes $duration on two cores; later, seconds."
-# With -v, go names each package as it compiles it. A line with a space or colon is an error.
-{ go build -v -o "$output" "$package" 2>&1 || echo "the build failed"; } | {
-	done=0 shown=0 code=0
-	while IFS= read -r line; do
-		case $line in
-		"the build failed") code=1 ;;
-		*[\ :]*) printf '%s\n' "$line" >&2 ;;
-		*) done=$((done + 1)) ;;
-		esac
-		if [ $((done * 20 / stale)) -gt "$shown" ]; then
-			shown=$((done * 20 / stale))
-			echo "  $done of $((stale)) packages"
-		fi
-	done
-	exit "$code"
+# follow TOTAL COMMAND... counts the modules that go downloads and the packages that it names, and passes errors on.
+follow() {
+	total=$1
+	shift
+	{ "$@" 2>&1 || echo "it failed"; } | {
+		modules=0 packages=0 code=0
+		while IFS= read -r line; do
+			case $line in
+			"it failed") code=1 ;;
+			"go: downloading "*)
+				modules=$((modules + 1))
+				[ $((modules % 25)) -ne 1 ] || report "downloading module $modules"
+				;;
+			*[\ :]*) printf '%s\n' "$line" >&2 ;;
+			*)
+				packages=$((packages + 1))
+				[ $((packages % 75)) -ne 0 ] || report "$packages of $total packages"
+				;;
+			esac
+		done
+		exit "$code"
+	}
 }
+
+follow 0 go list -deps -f '{{""}}' "$package"
+stale=$(($(go list "$@" -deps -f '{{if .Stale}}{{.ImportPath}}{{end}}' "$package" | wc -l)))
+if [ "$stale" -ge 100 ]; then
+	echo "Compiling $stale packages for $(basename "$output"). That takes minutes, once."
+fi
+follow "$stale" go build -v "$@" -o "$output" "$package"

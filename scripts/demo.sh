@@ -5,7 +5,7 @@ set -eu
 say() { printf '\n== %s\n' "$1"; }
 foresail() {
 	printf '$ foresail %s\n' "$*"
-	bin/foresail "$@"
+	bin/quick/foresail "$@"
 }
 
 if [ "$1" = plan ]; then
@@ -45,4 +45,6 @@ if [ -t 0 ]; then
 		foresail ui --listen 127.0.0.1:0
 		;;
 	esac
+else
+	printf '\nOn a terminal, make demo now offers the web UI on this cluster.\n'
 fi

@@ -3,7 +3,7 @@
 # With IMAGE=REGISTRY/NAME:TAG it pushes an image for each of ARCHS. Without, it writes a tarball for one.
 set -eu
 out=$PWD/dist/image
-version=$(git describe --tags --always --dirty)
+version=$(scripts/version.sh number)
 
 if [ -n "${IMAGE:-}" ]; then
 	set -- push "$IMAGE"
@@ -15,7 +15,7 @@ fi
 for arch in $ARCHS; do
 	echo "Building foresail $version for linux/$arch. The first time, that takes minutes." >&2
 	CGO_ENABLED=0 GOOS=linux GOARCH=$arch go build -trimpath -o "$out/foresail-$arch" \
-		-ldflags "-s -w -X foresail.dev/foresail/internal/version.release=$version" ./cmd/foresail
+		-ldflags "-s -w $(scripts/version.sh)" ./cmd/foresail
 	set -- "$@" "$out/foresail-$arch"
 done
 go -C deploy/image run . "$@"
