@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"foresail.dev/foresail/internal/sync/state"
+	"foresail.dev/foresail/internal/testing/testcluster"
 	. "foresail.dev/foresail/internal/testing/testsync"
 )
 
@@ -77,4 +78,30 @@ func TestDiffMasksCopiesOfAValueAndSensitiveAnnotations(t *testing.T) {
 			t.Errorf("%s:\n%s", r.Key, r.Diff)
 		}
 	}
+}
+
+// The package operators has the same with the real controller.
+func TestRolloutWithAWorkloadRefIsNotHealthyForTheLastRelease(t *testing.T) {
+	app := New(t)
+	app.Apply(CRD("argoproj.io", "Rollout", ""))
+	release := func(image string) Docs {
+		return Docs{
+			Object("argoproj.io/v1", "Rollout", "web").Merge("spec: {workloadRef: {kind: Deployment, name: web}}"),
+			Deployment("web", "Image/"+image).Merge("spec: {replicas: 0}"),
+			ConfigMap("next", "V="+image).Wave(1),
+		}
+	}
+	report := func(generation string) {
+		const status = `status: {phase: Healthy, observedGeneration: "1", workloadObservedGeneration: `
+		app.Patch("Rollout.argoproj.io/web", status+`"`+generation+`"}`, "status")
+	}
+	first := app.Start(Sync(release("one")))
+	testcluster.Eventually(t, "the Rollout", func() bool { return app.Get("Rollout.argoproj.io/web") != nil })
+	report("1")
+	first.Succeeds()
+
+	second := app.Start(Sync(release("two"))).Says("to see the change to Deployment/web")
+	app.Holds("ConfigMap/next", "V", "one")
+	report("2")
+	second.Succeeds()
 }

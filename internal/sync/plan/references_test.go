@@ -127,6 +127,10 @@ var referenceFixtures = []struct{ manifest, want string }{
 		object("cert-manager.io/v1", "Certificate", "spec: {secretName: t, issuerRef: {name: i}}"),
 		"Issuer.cert-manager.io/shop/i, makes Secret/shop/t",
 	},
+	{
+		object("argoproj.io/v1alpha1", "Rollout", "spec: {workloadRef: {kind: Deployment, name: t}}"),
+		"Deployment.apps/shop/t",
+	},
 	{object("argoproj.io/v1alpha1", "Application", "spec: {project: t}"), "AppProject.argoproj.io/shop/t"},
 	{object("cert-manager.io/v1", "Issuer", "spec: {ca: {secretName: t}}"), "Secret/shop/t"},
 	{object("external-secrets.io/v1", "SecretStore",

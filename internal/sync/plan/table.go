@@ -85,6 +85,7 @@ var builtInRules = slices.Concat(
 	rows(m.ExternalSecret.String(), secretKind, templates, "spec.target.template.templateFrom.secret.name"),
 	rows(m.Certificate.String(), issuer.String(), "which is issued by it", "spec.issuerRef.name"),
 	rows(issuer.String(), secretKind, "which signs with it", "spec.ca.secretName"),
+	rows(rolloutKind, m.Deployment.String(), "which takes its pods from it", "spec.workloadRef.name"),
 	rows(m.Application.String(), m.AppProject.String(), "which belongs to it", "spec.project"),
 )
 

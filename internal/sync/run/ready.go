@@ -50,6 +50,8 @@ func (r *readiness) await(ctx context.Context, ref kube.Ref, live *manifest.Live
 	case gk == manifest.Application && r.runner.AwaitApplication != nil:
 		r.api.slot.release()
 		return r.runner.AwaitApplication(r.api.waits, live, func(why string) { r.report.waiting("%s", why) })
+	case plan.WorkloadOf(live).Name != "":
+		return r.awaitRollout(ctx, ref, live)
 	case gk == manifest.Claim && r.bindsLate(ctx, live):
 		return nil
 	case !r.runner.Health.Has(gk):
