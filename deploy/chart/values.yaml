@@ -56,6 +56,15 @@ controller:
   nodeSelector: {}
   tolerations: []
 
+monitoring:
+  # Objects for the Prometheus Operator, whose CRDs must exist.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap with the label grafana_dashboard, for Grafana's sidecar.
+  dashboard: false
+  # Labels for all three, such as the one by which your Prometheus selects them.
+  labels: {}
+
 # Serve /api/webhook through a Service.
 webhook:
   enabled: false
