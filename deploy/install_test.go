@@ -53,7 +53,8 @@ func (s site) untouched(more ...*unstructured.Unstructured) (verify func()) {
 
 func render(t *testing.T, args ...string) (output string, ok bool) {
 	var out bytes.Buffer
-	code := cli.Run(t.Context(), append([]string{"render", "foresail", "chart"}, args...),
+	// In a test binary, Helm assumes Kubernetes 1.20.
+	code := cli.Run(t.Context(), append([]string{"render", "foresail", "chart", "--kube-version=1.37.0"}, args...),
 		strings.NewReader(""), &out, &out)
 	return out.String(), code == 0
 }
