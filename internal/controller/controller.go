@@ -35,7 +35,7 @@ type replica struct {
 	settings     *settings.Watcher
 	renderer     *source.Renderer
 	metrics      *metrics.Metrics
-	applications *application.Applications
+	applications *application.Caches
 	reconcilers  *application.Controller
 	// notifier is nil if notifications are off.
 	notifier *notify.Notifier
@@ -91,7 +91,7 @@ func newReplica(life context.Context, client *kube.Client, o Options) *replica {
 		OnGitRequest: r.metrics.Git.Observe,
 	}
 	r.renderer = source.New(settings.WithRepositories(rendering, r.settings.Catalog))
-	r.applications = application.NewApplications(life, client, o.scope())
+	r.applications = application.NewCaches(life, client, o.scope(), o.Shards)
 	r.reconcilers = application.New(application.Config{
 		Client:         client,
 		Applications:   r.applications,
@@ -135,13 +135,16 @@ func (r *replica) serve(ctx context.Context) error {
 	if err := r.client.CheckVersion(ctx); err != nil {
 		return err
 	}
-	if err := r.applications.Follow(ctx); err != nil {
+	if err := r.applications.Start(ctx); err != nil {
 		return err
 	}
 	if err := r.settings.Follow(ctx); err != nil {
 		return err
 	}
 	if err := r.followNotifications(ctx); err != nil {
+		return err
+	}
+	if err := r.followRelay(ctx); err != nil {
 		return err
 	}
 	r.ready.Store(true)

@@ -17,28 +17,26 @@ import (
 
 // releaseProjects removes Argo CD's finalizer from each deleted AppProject, once no Application names it.
 func (r *replica) releaseProjects(ctx context.Context) {
-	const gap = 500 * time.Millisecond
+	const gap = 500 * time.Millisecond // between two looks, for as long as a deleted project waits
 	changed := make(chan struct{}, 1)
-	defer r.applications.Subscribe(changed).Close()
 	defer r.settings.Subscribe(changed)()
 	var failures policy.Backoff
 	for ctx.Err() == nil {
-		var retry <-chan time.Time
-		for _, project := range r.settings.DeletedProjects() {
-			if !failures.Holds(time.Now()) {
-				if err := r.releaseProject(ctx, project); err != nil && ctx.Err() == nil {
-					r.options.Log.Warn("cannot release a deleted project", "project", project.GetName(), "error", err)
-					failures = failures.Next(time.Now())
-				}
-			}
-			if failures.Holds(time.Now()) {
-				retry = time.After(time.Until(failures.Until))
+		deleted := r.settings.DeletedProjects()
+		if len(deleted) == 0 {
+			select {
+			case <-changed:
+			case <-ctx.Done():
 			}
 		}
-		select {
-		case <-changed:
-		case <-retry:
-		case <-ctx.Done():
+		for _, project := range deleted {
+			if failures.Holds(time.Now()) {
+				break
+			}
+			if err := r.releaseProject(ctx, project); err != nil && ctx.Err() == nil {
+				r.options.Log.Warn("cannot release a deleted project", "project", project.GetName(), "error", err)
+				failures = failures.Next(time.Now())
+			}
 		}
 		_ = kube.Sleep(ctx, gap) // the loop checks the context
 	}
@@ -53,8 +51,12 @@ func (r *replica) releaseProject(ctx context.Context, project *manifest.Live) er
 		return argo.ProjectName(manifest.String(app.Object, "spec", "project")) == project.GetName() && !removesIt
 	}
 	others := slices.DeleteFunc(project.GetFinalizers(), argo.IsFinalizer(argo.ResourcesFinalizer))
-	if len(others) == len(project.GetFinalizers()) || slices.ContainsFunc(r.applications.Items(), needsIt) {
+	if len(others) == len(project.GetFinalizers()) {
 		return nil
+	}
+	cached, err := r.applications.All(ctx)
+	if err != nil || slices.ContainsFunc(cached.Items(), needsIt) {
+		return err
 	}
 	// A project does not go on the word of the cache.
 	current, err := r.applications.List(ctx)

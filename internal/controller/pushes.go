@@ -24,15 +24,8 @@ func (r *replica) webhook(life context.Context) (webhook.Handler, error) {
 		return webhook.Handler{}, fmt.Errorf("read the webhook secrets: %w", err)
 	}
 	pushes := make(chan webhook.Push, pushBacklog)
-	go r.followPushes(life, pushes)
-	enqueue := func(push webhook.Push) bool {
-		select {
-		case pushes <- push:
-			return true
-		default:
-			return false
-		}
-	}
+	go forEachPush(life, pushes, func(push webhook.Push) { r.passOn(life, push) })
+	enqueue := func(push webhook.Push) bool { return offer(pushes, push) }
 	return webhook.Handler{Secret: secret, Pushed: enqueue}, nil
 }
 
@@ -63,14 +56,33 @@ func (r *replica) webhookSecrets(life context.Context) (func(key string) string,
 	}, nil
 }
 
-func (r *replica) followPushes(ctx context.Context, pushes <-chan webhook.Push) {
+// passOn tells this replica's apps of a push, then the other replicas, and then the sets.
+func (r *replica) passOn(ctx context.Context, push webhook.Push) {
+	if hasAll := r.reconcilers.Pushed(push.Moves); !hasAll {
+		if err := r.relay(ctx, push); err != nil {
+			r.options.Log.Warn("cannot pass a webhook on to the other replicas", "error", err)
+		}
+	}
+	if r.sets != nil {
+		r.sets.Notify(ctx, push.Concerns)
+	}
+}
+
+// offer reports whether a queue had room for a push.
+func offer(pushes chan<- webhook.Push, push webhook.Push) bool {
+	select {
+	case pushes <- push:
+		return true
+	default:
+		return false
+	}
+}
+
+func forEachPush(ctx context.Context, pushes <-chan webhook.Push, handle func(webhook.Push)) {
 	for {
 		select {
 		case push := <-pushes:
-			r.reconcilers.Pushed(ctx, push.Moves)
-			if r.sets != nil {
-				r.sets.Notify(ctx, push.Concerns)
-			}
+			handle(push)
 		case <-ctx.Done():
 			return
 		}

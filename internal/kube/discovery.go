@@ -177,7 +177,10 @@ type overview struct {
 // discoverAll reads every group. Calls that wait together share one reading, which began after each of them:
 // a chart must see the CRD that the app before it has just installed.
 func (c *Client) discoverAll(ctx context.Context) (*overview, error) {
-	asked := time.Now()
+	return c.discoverSince(ctx, time.Now())
+}
+
+func (c *Client) discoverSince(ctx context.Context, asked time.Time) (*overview, error) {
 	c.catalog.mu.Lock()
 	defer c.catalog.mu.Unlock()
 	if c.catalog.readAt.After(asked) {

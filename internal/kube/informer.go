@@ -26,7 +26,7 @@ type Informer struct {
 	// Keep, if set before the first Load, chooses the objects to hold. The others count as absent.
 	Keep func(*manifest.Live) bool
 	// Shrink, if set before the first Load, changes each object into a smaller form before it is held.
-	// It may get an object twice. Lists are then read in pages, so that few objects are whole at a time.
+	// It may get an object twice.
 	Shrink func(*manifest.Live)
 
 	client *Client

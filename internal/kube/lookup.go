@@ -2,13 +2,21 @@ package kube
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Capabilities returns the cluster's version and API list, for templates.
 func (c *Client) Capabilities(ctx context.Context) (version string, apiVersions []string, err error) {
-	all, err := c.discoverAll(ctx)
+	return c.CapabilitiesSince(ctx, time.Now())
+}
+
+// CapabilitiesSince is Capabilities, for which a reading that began after some time will do.
+func (c *Client) CapabilitiesSince(
+	ctx context.Context, notBefore time.Time,
+) (version string, apiVersions []string, err error) {
+	all, err := c.discoverSince(ctx, notBefore)
 	if err != nil {
 		return "", nil, err
 	}

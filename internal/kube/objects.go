@@ -7,8 +7,6 @@ import (
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 
 	"foresail.dev/foresail/internal/manifest"
 )
@@ -65,63 +63,6 @@ func (c *Client) Get(ctx context.Context, ref Ref) (*manifest.Live, error) {
 		return nil, err
 	}
 	return manifest.NewLive(content), nil
-}
-
-// Query selects objects of one type. An empty namespace means all.
-type Query struct {
-	Type                      Type
-	Namespace, Labels, Fields string
-}
-
-// Only returns the query for this one object.
-func (r Ref) Only() Query {
-	return Query{Type: r.Type, Namespace: r.Namespace, Fields: "metadata.name=" + fields.EscapeValue(r.Name)}
-}
-
-func (q Query) request() request {
-	return request{
-		verb:   http.MethodGet,
-		path:   q.Type.path(q.Namespace, ""),
-		params: map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields},
-	}
-}
-
-// Page is part or all of a list.
-type Page struct {
-	Items   []*manifest.Live
-	Version string
-	// Next asks for the rest. It is empty on the last page.
-	Next string
-}
-
-// List returns all that a query selects.
-func (c *Client) List(ctx context.Context, q Query) (Page, error) { return c.list(ctx, q, q.request()) }
-
-// ListMetadata returns a page of objects without their content.
-func (c *Client) ListMetadata(ctx context.Context, q Query, limit int, next string) (Page, error) {
-	r := q.request()
-	r.accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
-	r.params["limit"], r.params["continue"] = strconv.Itoa(limit), next
-	return c.list(ctx, q, r)
-}
-
-func (c *Client) list(ctx context.Context, q Query, r request) (Page, error) {
-	if err := checkNames(q.Namespace); err != nil {
-		return Page{}, err
-	}
-	var list struct {
-		Metadata metav1.ListMeta  `json:"metadata"`
-		Items    []map[string]any `json:"items"`
-	}
-	if _, err := c.do(ctx, r, &list); err != nil {
-		return Page{}, err
-	}
-	page := Page{make([]*manifest.Live, len(list.Items)), list.Metadata.ResourceVersion, list.Metadata.Continue}
-	for i, item := range list.Items {
-		item["apiVersion"], item["kind"] = q.Type.ToAPIVersionAndKind()
-		page.Items[i] = manifest.NewLive(item)
-	}
-	return page, nil
 }
 
 // Logs streams the last lines of a container's log and, with follow, all that comes after.

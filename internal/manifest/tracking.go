@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -11,6 +12,7 @@ import (
 // The marks on a managed object.
 const (
 	AppLabel               = "foresail.dev/app"
+	ShardLabel             = "foresail.dev/shard"
 	TrackingAnnotation     = "argocd.argoproj.io/tracking-id"
 	InstallationAnnotation = "argocd.argoproj.io/installation-id"
 )
@@ -25,6 +27,8 @@ type Owner struct {
 	Installation string
 	// InstanceLabel, if set, is a label that also gets the instance, as with Argo CD's label tracking.
 	InstanceLabel string
+	// Shard, if set, is the value of ShardLabel.
+	Shard string
 }
 
 // Label is the value of AppLabel.
@@ -57,6 +61,18 @@ func (o Owner) Mark(object *Object) {
 		labels[o.InstanceLabel] = strings.TrimRight(o.Instance[:min(len(o.Instance), validation.LabelValueMaxLength)],
 			"-_.")
 	}
+}
+
+// WithShard returns an object's content with the shard's label. That is no part of a manifest, so another count of
+// shards rewrites nothing. A CRD gets none: apps of several shards may ship it.
+func (o Owner) WithShard(content map[string]any) map[string]any {
+	if o.Shard == "" || content["kind"] == CRD.Kind {
+		return content
+	}
+	content = maps.Clone(content)
+	CloneField(CloneField(content, "metadata"), "labels")
+	Ensure(content, "metadata", "labels")[ShardLabel] = o.Shard
+	return content
 }
 
 // Owns reports whether a live object's own tracking id names this app.

@@ -1,12 +1,14 @@
 package source
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
+	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/render"
 )
@@ -23,9 +25,18 @@ func (c content) addFile(name string, data []byte) {
 
 // digest covers the files and the tool's settings. The revision counts only where a setting uses it as a variable.
 func (c content) digest(in *render.Input) string {
-	src := in.Source
-	settings, _ := json.Marshal([]any{src.Helm, src.Kustomize, src.Directory}) // they were decoded from JSON
+	settings := toolSettings(in.Source)
 	return manifest.Hash([]any{slices.Sorted(maps.Keys(c.files)), settings, in.Expand(string(settings))})
+}
+
+func toolSettings(src argo.Source) []byte {
+	settings, _ := json.Marshal([]any{src.Helm, src.Kustomize, src.Directory}) // they were decoded from JSON
+	return settings
+}
+
+// usesRevision reports whether a source's settings name the commit as a variable.
+func usesRevision(src argo.Source) bool {
+	return bytes.Contains(toolSettings(src), []byte("ARGOCD_APP_REVISION"))
 }
 
 // contentOfOutput stands in where the files that were read say nothing: a plugin is sent the whole repository.

@@ -62,6 +62,9 @@ func (s *session) open(ctx context.Context, src argo.Source, pin string) (opened
 	if err != nil {
 		return opened{}, explain(src, err)
 	}
+	if s.request.Trace {
+		s.tracer.follow(checkout)
+	}
 	return opened{source: src, folder: s.folderOf(src, checkout)}, nil
 }
 

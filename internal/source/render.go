@@ -28,6 +28,7 @@ type session struct {
 	closers  []io.Closer
 	out      render.Output
 	sops     *sops.Decrypter
+	tracer   *tracer
 	// inputs becomes Result.Inputs.
 	inputs []string
 	// contents holds a digest for each source, and becomes Result.Content.
@@ -52,6 +53,10 @@ func (r *Renderer) Render(ctx context.Context, request Request) (*Result, error)
 func (r *Renderer) newSession(request Request) *session {
 	limits := r.options.Limits
 	request.Instance = cmp.Or(request.Instance, request.App)
+	tracer := &tracer{cluster: request.Cluster}
+	if request.Trace && request.Cluster != nil {
+		request.Cluster = tracer
+	}
 	budget := r.Budget()
 	if slices.ContainsFunc(request.Sources, isLocal) {
 		budget.Digest = sha256.New()
@@ -64,6 +69,7 @@ func (r *Renderer) newSession(request Request) *session {
 		request:  request,
 		repos:    r.repos.Begin(fetching),
 		budget:   budget,
+		tracer:   tracer,
 		refs:     map[string]render.Folder{},
 		out:      render.Output{Parser: limits.parser()},
 		sops:     sops.New(request.Keys, r.options.Credentials == nil),
@@ -119,6 +125,9 @@ func (s *session) renderAll(ctx context.Context) (*Result, error) {
 	result.Objects = s.out.Parser.Objects
 	result.Warnings = slices.Concat(s.out.Parser.Warnings, result.Repeated)
 	result.Content = manifest.Hash([]any{s.contents, s.request.helmFlags()})
+	if len(result.Inputs) == 0 {
+		result.Trace = s.tracer.finish(len(sources))
+	}
 	return result, nil
 }
 
@@ -167,6 +176,9 @@ func (s *session) renderOne(ctx context.Context, o opened) (string, error) {
 // renderWith runs a tool, and notes what it made the objects from.
 func (s *session) renderWith(ctx context.Context, tool render.Tool, in *render.Input) error {
 	before := len(s.out.Parser.Objects)
+	if tool.Type() == render.TypePlugin || usesRevision(in.Source) {
+		s.tracer.incomplete.Store(true)
+	}
 	if tool.Type() == render.TypePlugin {
 		if err := tool.Render(ctx, in, &s.out); err != nil {
 			return err

@@ -46,6 +46,8 @@ type Request struct {
 	PreviousTypes []string
 	// HardRefresh asks repositories again even for a chart version that is already known.
 	HardRefresh bool
+	// Trace asks for Result.Trace.
+	Trace bool
 	// Local, if set, is asked for each Git repository before it is fetched.
 	Local repo.Local
 	// Placeholders, if set, replace the charts' random values. Such a render is for comparing, and never for a sync.
@@ -112,6 +114,9 @@ type Result struct {
 	Warnings []string
 	// Repeated holds those of the Warnings that tell of an object in more than one source.
 	Repeated []string
+	// Trace is nil unless it was asked for, and covers all that the objects were made from. None covers Inputs,
+	// a lookup, a plugin or a use of the revision as a variable.
+	Trace *Trace
 }
 
 func (r Request) helmFlags() helm.Flags {

@@ -116,6 +116,9 @@ func (a *App) Source(renderer *source.Renderer, request source.Request) engine.S
 			rendered.Inputs = a.Inputs(request.Sources, strings.Split(rendered.Revision, ","))
 			rendered.OwnInputs = a.ownInputs(rendered.Content)
 		}
+		if rendered.Trace != nil {
+			rendered.Trace.Request = a.RequestDigest(request.Sources)
+		}
 		return rendered, nil
 	}
 }
@@ -153,6 +156,11 @@ func (a *App) ClusterPrefix() string { return manifest.Hash(a.Cluster.Server)[:8
 func (a *App) Inputs(sources []argo.Source, revisions []string) string {
 	inputs := []any{a.ProjectName(), a.Spec.Destination.Namespace, sources, revisions, a.Patches, a.Settings.Filters}
 	return a.ClusterPrefix() + manifest.Hash(inputs)
+}
+
+// RequestDigest covers what a render is told, apart from the revisions.
+func (a *App) RequestDigest(sources []argo.Source) string {
+	return manifest.Hash([]any{a.Inputs(sources, nil), a.Settings.Rendering})
 }
 
 // ownInputs digests what the app's authors wrote. Other commits and the installation's settings leave it alone.

@@ -2,17 +2,15 @@ package application
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/argo/cluster"
-	"foresail.dev/foresail/internal/argo/project"
 	"foresail.dev/foresail/internal/argo/settings"
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
@@ -28,97 +26,53 @@ var Type = kube.Type{
 	Namespaced:       true,
 }
 
-// Scope says which Applications a controller serves.
-type Scope struct {
-	// Namespace is the controller's own. OtherNamespaces are patterns for where else Applications may live.
-	Namespace       string
-	OtherNamespaces []string
-	// OnlyMarked leaves the Applications without Foresail's marks to Argo CD.
-	OnlyMarked bool
-}
-
-// Includes reports whether a namespace's Applications are in the scope.
-func (s Scope) Includes(namespace string) bool {
-	matches := func(pattern string) bool { return project.MatchNamespace(pattern, namespace) }
-	return namespace == s.Namespace || slices.ContainsFunc(s.OtherNamespaces, matches)
-}
-
-// Query selects at least the scope's objects of a type.
-func (s Scope) Query(t kube.Type) kube.Query {
-	if len(s.OtherNamespaces) > 0 {
-		return kube.Query{Type: t}
-	}
-	return kube.Query{Type: t, Namespace: s.Namespace}
-}
-
-// Applications is the cache of a scope's Applications. It holds them undecoded, so that a broken one stops no other.
+// Applications is a cache of Applications. It holds them undecoded, so that a broken one stops no other,
+// and with their status packed: see argo.PackStatus.
 type Applications struct {
-	// OnChange, if set before Follow, hears of each change. Either object may be nil. It must not block.
-	OnChange func(before, after *manifest.Live)
-
 	scope    Scope
 	client   *kube.Client
 	informer *kube.Informer
-	onChange func(key Key, watchers []Key)
+	followed atomic.Bool
+	// wake has an app reconciled. Only the cache of all Applications has it, and watchers.
+	wake func(Key)
 
 	mu sync.Mutex
 	// watchers holds the apps to reconcile at the next change of another.
 	watchers map[Key]sets.Set[Key]
 }
 
-// NewApplications returns a cache whose watch ends with the context.
-func NewApplications(life context.Context, client *kube.Client, scope Scope) *Applications {
+// newApplications returns a cache whose watch ends with the context.
+func newApplications(life context.Context, client *kube.Client, scope Scope, labels string) *Applications {
+	query := scope.Query(Type)
+	query.Labels = labels
 	a := &Applications{scope: scope, client: client, watchers: map[Key]sets.Set[Key]{}}
-	a.informer = client.NewInformer(life, scope.Query(Type))
+	a.informer = client.NewInformer(life, query)
 	a.informer.Keep = func(live *manifest.Live) bool { return scope.Includes(live.GetNamespace()) }
-	a.informer.OnChange = func(before, after *manifest.Live) {
-		if a.OnChange != nil {
-			a.OnChange(before, after)
-		}
-		if after == nil {
-			after = before
-		}
-		a.onChange(keyOf(after), a.takeWatchers(keyOf(after)))
-	}
+	a.informer.Shrink = argo.PackStatus
 	return a
 }
 
-// Follow reads the Applications, and keeps them current from then on.
-func (a *Applications) Follow(ctx context.Context) error {
-	err := a.informer.Follow(ctx)
-	switch {
-	case apierrors.IsNotFound(err):
-		return errors.New("the cluster does not serve Applications: install the CRDs first")
-	case err != nil:
-		return fmt.Errorf("read the Applications: %w", err)
+// follow reads the Applications unless that has been done, and keeps them current from then on.
+func (a *Applications) follow(ctx context.Context) error {
+	if a.followed.Load() {
+		return nil
 	}
+	if err := a.informer.Follow(ctx); err != nil {
+		return explainList(err)
+	}
+	a.followed.Store(true)
 	return nil
 }
 
 // Items returns the cached Applications.
 func (a *Applications) Items() []*manifest.Live { return a.informer.Items() }
 
-// Put records the reply to a write, so that the cache never shows an older state.
-func (a *Applications) Put(written *manifest.Live) { a.informer.Put(written) }
-
-// List asks the API server, for a decision that cannot be undone.
-func (a *Applications) List(ctx context.Context) ([]*manifest.Live, error) {
-	page, err := a.client.List(ctx, a.scope.Query(Type))
-	outside := func(live *manifest.Live) bool { return !a.scope.Includes(live.GetNamespace()) }
-	return slices.DeleteFunc(page.Items, outside), err
-}
-
-// Subscribe signals each change of an Application, until the subscription is closed.
-func (a *Applications) Subscribe(changed chan struct{}) *kube.Subscription {
-	return a.informer.Subscribe(manifest.Key{}, changed)
-}
-
 func (a *Applications) get(key Key) *manifest.Live { return a.informer.Get(refOf(key).Key()) }
 
 // await blocks until a check passes, and repeats it at each change of an Application.
 func (a *Applications) await(ctx context.Context, done func() bool) error {
 	changed := make(chan struct{}, 1)
-	defer a.Subscribe(changed).Close()
+	defer a.informer.Subscribe(manifest.Key{}, changed).Close()
 	for !done() {
 		select {
 		case <-changed:
@@ -139,30 +93,25 @@ func (a *Applications) watch(watched, watcher Key) {
 	a.watchers[watched].Insert(watcher)
 }
 
-func (a *Applications) takeWatchers(watched Key) []Key {
+func (a *Applications) wakeWatchersOf(watched Key) {
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	defer delete(a.watchers, watched)
-	return a.watchers[watched].UnsortedList()
-}
-
-func (a *Applications) instance(key Key) string {
-	return argo.InstanceName(key.Namespace, key.Name, a.scope.Namespace)
-}
-
-// label is what an app's objects carry, and what decides its shard.
-func (a *Applications) label(key Key) string {
-	return manifest.Owner{Instance: a.instance(key)}.Label()
-}
-
-// serves reports whether an Application is Foresail's to reconcile.
-func (a *Applications) serves(live *manifest.Live, catalog *settings.Catalog) bool {
-	skipped := live.Annotation(argo.SkipAnnotation) == "true"
-	if skipped || a.scope.OnlyMarked {
-		return skipped && live.Annotation(argo.ManagedAnnotation) == "true"
+	watchers := a.watchers[watched]
+	delete(a.watchers, watched)
+	a.mu.Unlock()
+	for watcher := range watchers {
+		a.wake(watcher)
 	}
-	destination, _ := clusterOf(live, catalog) // the app's status reports an unknown one
-	return !destination.Skipped
+}
+
+// wakeAllWatchers reports whether there were any.
+func (a *Applications) wakeAllWatchers() bool {
+	a.mu.Lock()
+	watched := slices.Collect(maps.Keys(a.watchers))
+	a.mu.Unlock()
+	for _, key := range watched {
+		a.wakeWatchersOf(key)
+	}
+	return len(watched) > 0
 }
 
 // refresh has whoever serves an Application look at its repository again.

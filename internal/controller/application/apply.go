@@ -89,7 +89,10 @@ func (r *reconciler) start(u *update, t *target, next *task) {
 	} else {
 		next.priority = u.priority
 	}
-	next.onProgress = func() { w.enqueueOnce(r, progressDelay) }
+	next.onProgress = func() {
+		w.scheduler.noteWork()
+		w.enqueueOnce(r, progressDelay)
+	}
 	u.then(func() {
 		tasks.current = next
 		// The connection's life ends with the worker's, and carries its guard.

@@ -2,13 +2,13 @@
 //
 // A replica runs a shardWorker for each shard whose Lease it holds, and that runs a reconciler for each app.
 // reconciler.go is the place to start: it observes, asks the package policy, writes the Application, and then acts.
+// The scheduler decides which app goes first, after triage has found those that a commit has changed.
 // Slow work runs beside the reconciler: a sourceReader resolves and renders, and a task changes the cluster.
 package application
 
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -17,7 +17,6 @@ import (
 	"foresail.dev/foresail/internal/controller/application/policy"
 	"foresail.dev/foresail/internal/controller/metrics"
 	"foresail.dev/foresail/internal/controller/recorder"
-	"foresail.dev/foresail/internal/controller/shard"
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/source"
@@ -30,7 +29,7 @@ type Key = policy.Key
 // Config is what a Controller works with.
 type Config struct {
 	Client       *kube.Client
-	Applications *Applications
+	Applications *Caches
 	Settings     *settings.Watcher
 	Renderer     *source.Renderer
 	Metrics      *metrics.Metrics
@@ -60,43 +59,46 @@ type Controller struct {
 	listings rateLimiter
 }
 
-// New returns a controller. The Applications must not be followed yet.
+// New returns a controller. The Applications must not be started yet.
 func New(config Config) *Controller {
 	c := &Controller{config: config, workers: make([]atomic.Pointer[shardWorker], config.Shards)}
-	config.Applications.onChange = c.applicationChanged
+	config.Applications.changed = c.applicationChanged
+	config.Applications.wake = c.wake
 	return c
 }
 
 // Serve reconciles the apps of a shard until the context ends, and returns once nothing of it writes any more.
 func (c *Controller) Serve(ctx context.Context, index int, events *recorder.Recorder, observers ...Observer) {
+	ctx, cancel := context.WithCancel(ctx)
 	w := newShardWorker(ctx, c, index, events)
 	w.observers = observers
-	c.workers[index].Store(w)
-	for _, live := range c.config.Applications.Items() {
-		if key := keyOf(live); c.workerOf(key) == w {
-			w.queue.Add(key)
-		}
+	defer w.stop()
+	defer cancel()
+	err := w.list()
+	if err == nil {
+		c.workers[index].Store(w)
+		err = w.run()
+		c.workers[index].Store(nil)
 	}
-	if err := w.run(); err != nil {
+	if err != nil && ctx.Err() == nil {
 		c.config.Log.Error("cannot serve a shard", "error", err)
 	}
-	c.workers[index].Store(nil)
-	w.stop()
 }
 
 // workerOf returns nil for an app that is another replica's.
 func (c *Controller) workerOf(key Key) *shardWorker {
-	return c.workers[shard.Of(c.config.Applications.label(key), c.config.Shards)].Load()
+	return c.workers[c.config.Applications.shardOf(key)].Load()
 }
 
-func (c *Controller) applicationChanged(key Key, watchers []Key) {
+func (c *Controller) applicationChanged(key Key) {
 	if w := c.workerOf(key); w != nil {
 		w.queue.Add(key)
 	}
-	for _, watcher := range watchers {
-		if w := c.workerOf(watcher); w != nil {
-			w.enqueue(watcher, 0)
-		}
+}
+
+func (c *Controller) wake(key Key) {
+	if w := c.workerOf(key); w != nil {
+		w.enqueue(key, 0)
 	}
 }
 
@@ -109,19 +111,16 @@ func (c *Controller) SettingsChanged() {
 	}
 }
 
-// Pushed has the apps whose source has moved look at their repository. For this replica's apps, that takes no write.
-func (c *Controller) Pushed(ctx context.Context, moves func(argo.Source) bool) {
-	apps := c.config.Applications
-	catalog := c.config.Settings.Catalog()
-	for _, live := range apps.Items() {
-		if !slices.ContainsFunc(specOf(live).AllSources(), moves) || !apps.serves(live, catalog) {
-			continue
-		}
-		key := keyOf(live)
-		if w := c.workerOf(key); w != nil {
-			w.pushed(key)
-		} else if err := apps.refresh(ctx, live); err != nil {
-			c.config.Log.Warn("cannot pass a webhook on", "application", key.String(), "error", err)
+// Pushed has this replica's apps look at their repository, if their source has moved. That takes no write.
+// It reports whether the replica has all shards.
+func (c *Controller) Pushed(moves func(argo.Source) bool) (hasAll bool) {
+	hasAll = true
+	for i := range c.workers {
+		if w := c.workers[i].Load(); w != nil {
+			w.pushed(moves)
+		} else {
+			hasAll = false
 		}
 	}
+	return hasAll
 }

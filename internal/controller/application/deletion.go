@@ -29,7 +29,7 @@ func keepHookFinalizers(app *argo.Application, manifests *plan.App) {
 func newDeletionTask(
 	w *shardWorker, on *target, application *argo.Application, terms policy.DeletionTerms, staleApproval string,
 ) *task {
-	apps := w.config.Applications
+	apps := w.apps
 	approval := policy.Approval{StartedAt: application.DeletionTimestamp.Time, WholeApp: true, Stale: staleApproval}
 	uid := string(application.UID)
 	hooksRan := application.Annotations[argo.DeleteHooksRanAnnotation] == uid
@@ -50,7 +50,7 @@ func newDeletionTask(
 		common.Request = "delete"
 		common.By = "the controller"
 		common.Confirm = awaitApproval(apps, on.key, approval)
-		common.ShippedBy = newPeers(apps, on).shippedBy
+		common.ShippedBy = shippedBy(w.config.Applications, on)
 		options.Options = common
 		options.Desired, err = renderUnrecorded(t.ctx, on)
 		if err != nil && hasHooks {

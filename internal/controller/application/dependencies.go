@@ -56,13 +56,8 @@ func (t *dependencyTracker) observe(
 
 // refresh has some dependencies look at the commit that the app is about to sync.
 func (t *dependencyTracker) refresh(w *shardWorker, u *update, seen *observation, keys []Key) {
-	apps := w.config.Applications
 	for _, key := range keys {
-		live := apps.get(key)
-		if live == nil {
-			continue
-		}
-		if err := apps.refresh(w.life, live); err != nil {
+		if err := w.config.Applications.refresh(w.life, key); err != nil {
 			u.addCondition(argo.WaitingWarning, fmt.Sprintf("Application/%s cannot be refreshed: %s", key.Name, err))
 			u.requeue(u.now.Add(policy.StallTime))
 			continue

@@ -83,6 +83,9 @@ func (l *loader) loadAt(ctx context.Context, revisions []string) *desiredState {
 	if !l.render.hard {
 		d.basis = l.basis(ctx, revisions)
 	}
+	if same := l.reuse(ctx, d); same != nil {
+		return same
+	}
 	d.err = l.fill(ctx, d)
 	return d
 }
@@ -129,6 +132,9 @@ func (l *loader) fill(ctx context.Context, d *desiredState) (err error) {
 	old := cmp.Or(l.previous, &desiredState{})
 	sameInputs := old.loaded != nil && old.loaded.Inputs == inputs
 	synced := l.syncedWith(inputs)
+	if synced == nil {
+		synced = l.syncedAlike(ctx, d)
+	}
 	d.types, d.notes = l.described(d)
 	switch {
 	case !l.render.hard && sameInputs && synced != nil && synced.ID == old.replaces:
@@ -138,11 +144,11 @@ func (l *loader) fill(ctx context.Context, d *desiredState) (err error) {
 		d.notes = old.notes
 		d.loaded, err = t.engine.Load(ctx, fixedSource(old.loaded.Rendered), d.options)
 	case l.render.hard || synced == nil || len(d.types) == 0:
-		err = l.renderAnew(ctx, d)
+		err = l.renderAnew(ctx, d, synced)
 	case t.app.NeedsSignatures(): // only a render checks them, and the stored manifests may be older than the policy
-		err = l.renderAnew(ctx, d)
+		err = l.renderAnew(ctx, d, synced)
 	default:
-		err = l.useStored(ctx, d, synced)
+		err = l.useStored(ctx, d, withTraceOf(old, synced))
 	}
 	if err != nil {
 		d.loaded = nil
@@ -157,7 +163,8 @@ func (l *loader) fill(ctx context.Context, d *desiredState) (err error) {
 	return nil
 }
 
-func (l *loader) renderAnew(ctx context.Context, d *desiredState) (err error) {
+// renderAnew takes the operation whose stored manifests stand for the sources, or nil.
+func (l *loader) renderAnew(ctx context.Context, d *desiredState, synced *state.Operation) (err error) {
 	t := l.target
 	d.loaded, err = t.engine.Load(ctx, t.source(t.app.Spec.AllSources(), d.basis, l.render), d.options)
 	if err != nil {
@@ -166,9 +173,11 @@ func (l *loader) renderAnew(ctx context.Context, d *desiredState) (err error) {
 	d.renderedAt = time.Now()
 	d.types = d.loaded.Types
 	d.notes = notesOn(d.loaded)
-	synced := l.syncedWith(d.loaded.Inputs)
+	synced = cmp.Or(l.syncedWith(d.loaded.Inputs), synced)
 	if synced != nil && !l.render.hard {
-		return l.useStored(ctx, d, synced)
+		traced := *synced
+		traced.Trace = d.loaded.Trace
+		return l.useStored(ctx, d, &traced)
 	}
 	if synced != nil {
 		d.replaces = synced.ID
@@ -195,6 +204,16 @@ func (l *loader) syncedWith(inputs string) *state.Operation {
 		return &state.Operation{ID: "adoption", Inputs: inputs, Manifests: st.Manifests}
 	}
 	return synced
+}
+
+// withTraceOf keeps what the last render has read, which is newer than what was stored with the same manifests.
+func withTraceOf(old *desiredState, op *state.Operation) *state.Operation {
+	if old.loaded == nil || old.stored != op.Manifests || old.loaded.Inputs != op.Inputs {
+		return op
+	}
+	traced := *op
+	traced.Trace = old.loaded.Trace
+	return &traced
 }
 
 // described returns what an earlier render of the same sources has said of them, as stored manifests do not tell.

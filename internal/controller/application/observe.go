@@ -27,7 +27,7 @@ type observation struct {
 // observe gathers the snapshot, and enters in the update what the status says of it.
 func (r *reconciler) observe(u *update, catalog *settings.Catalog) *observation {
 	m := r.memory
-	u.next.Status.ControllerNamespace = r.worker.config.Applications.scope.Namespace
+	u.next.Status.ControllerNamespace = r.worker.scope.Namespace
 	if m.tasks.collect(u) {
 		m.sources.operationEnded(u.ended)
 	}
@@ -72,14 +72,21 @@ func (r *reconciler) observeSources(u *update, seen *observation) {
 		return
 	}
 	read := m.sources.read(r, u, t, s.State)
+	u.read = &lastRead{sources: t.app.Spec.AllSources(), project: t.app.ProjectName()}
 	if read.desired == nil {
 		r.observeStored(u, seen, read)
 	} else {
+		u.read.revisions = read.desired.revisions
+		u.read.trace = read.desired.loaded.Trace
 		r.observeDesired(u, seen, read.desired)
 	}
 	r.observeOrphans(u, t, s.Comparison)
-	if s.Comparison != nil && s.App.Idle() {
-		r.observeIdle(u, seen)
+	if s.Comparison == nil || !s.App.Idle() {
+		return
+	}
+	if err := r.observeIdle(u, seen); err != nil {
+		s.Comparison = nil
+		m.comparer.failed(u, err)
 	}
 }
 
@@ -134,23 +141,32 @@ func (r *reconciler) observeStored(u *update, seen *observation, read readResult
 }
 
 // observeIdle adds what only the decisions between operations need. Each part costs something, so it is asked for.
-func (r *reconciler) observeIdle(u *update, seen *observation) {
+func (r *reconciler) observeIdle(u *update, seen *observation) error {
 	t, s := seen.target, &seen.snapshot
-	apps := r.worker.config.Applications
 	auto := s.App.Spec.Automation()
 	if auto == nil {
-		return
-	}
-	if policy.MaySync(s) {
-		s.Dependencies = r.memory.dependencies.observe(apps, u.live, s.Desired.Revisions)
+		return nil
 	}
 	if auto.SelfHeal && s.Task == nil && s.Comparison.Status == engine.OutOfSync {
 		s.Drifted = t.drifted(r.worker.life, s.State)
 	}
+	depends := policy.MaySync(s) && u.live.Annotation(plan.DependsOnAnnotation) != ""
+	prunes := auto.Prune && s.Desired != nil && !policy.MaySync(s) && len(policy.ToPrune(s.Comparison)) > 0
+	if !depends && !prunes && len(s.Comparison.Shared) == 0 {
+		return nil
+	}
+	apps, err := r.worker.config.Applications.All(r.worker.life)
+	if err != nil {
+		return err
+	}
+	if depends {
+		s.Dependencies = r.memory.dependencies.observe(apps, u.live, s.Desired.Revisions)
+	}
 	s.Taken = takenObjects(apps, t, s.Comparison)
-	if auto.Prune && s.Desired != nil && !policy.MaySync(s) {
+	if prunes {
 		s.PruneHeld = heldPrunes(apps, t, s)
 	}
+	return nil
 }
 
 // comparer spaces the tries at a cluster or a state that cannot be read.

@@ -39,11 +39,12 @@ type operationRequest struct {
 type operation struct {
 	request operationRequest
 	config  *Config
+	apps    *Applications
 	target  *target
 }
 
 func newOperationTask(w *shardWorker, t *target, request operationRequest) *task {
-	o := &operation{request: request, config: w.config, target: t}
+	o := &operation{request: request, config: w.config, apps: w.apps, target: t}
 	about := policy.Task{Record: request.record}
 	if d := request.desired; d != nil {
 		about.Inputs = d.loaded.Inputs
@@ -57,8 +58,8 @@ func (o *operation) run(t *task, options engine.Options) (result *event.Result, 
 	options.Request = policy.RequestOf(record)
 	options.By = cmp.Or(record.Operation.InitiatedBy.Username, "the controller")
 	approval := policy.ApprovalFor(record, o.request.previousEnd, o.request.staleApproval)
-	options.Confirm = awaitApproval(o.config.Applications, o.target.key, approval)
-	options.ShippedBy = newPeers(o.config.Applications, o.target).shippedBy
+	options.Confirm = awaitApproval(o.apps, o.target.key, approval)
+	options.ShippedBy = shippedBy(o.config.Applications, o.target)
 	if record.Phase == argo.PhaseTerminating {
 		t.cancel(engine.ErrTerminated)
 	}

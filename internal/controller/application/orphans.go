@@ -44,7 +44,7 @@ func (r *reconciler) observeOrphans(u *update, t *target, c *engine.Comparison) 
 	if found := orphans.Find(scan.objects, orphans.Query{
 		Ignore:    settings.Ignore,
 		Counts:    func(key manifest.Key) bool { return !managed.Has(key) && t.app.Permit(key) == nil },
-		AppExists: r.worker.config.Applications.hasInstance,
+		AppExists: r.worker.hasInstance,
 	}); len(found) > 0 {
 		messages = append(messages, orphans.Warning(found))
 	}
@@ -56,13 +56,14 @@ func (r *reconciler) observeOrphans(u *update, t *target, c *engine.Comparison) 
 	}
 }
 
-// hasInstance reports whether a name in a tracking id is that of an Application.
-func (a *Applications) hasInstance(instance string) bool {
-	namespace, name, qualified := strings.Cut(instance, "_")
-	if !qualified {
-		return a.get(Key{Namespace: a.scope.Namespace, Name: instance}) != nil
+// hasInstance reports whether a name in a tracking id is that of an Application, or may be.
+func (w *shardWorker) hasInstance(instance string) bool {
+	key := Key{Namespace: w.scope.Namespace, Name: instance}
+	if namespace, name, qualified := strings.Cut(instance, "_"); qualified {
+		key = Key{Namespace: namespace, Name: name}
 	}
-	return a.get(Key{Namespace: namespace, Name: name}) != nil
+	all, err := w.config.Applications.All(w.life)
+	return err != nil || all.get(key) != nil
 }
 
 // orphanScans shares the lists of namespaces between a worker's apps.

@@ -29,7 +29,6 @@ type peers struct {
 	apps   *Applications
 	target *target
 
-	mu        sync.Mutex
 	commit    policy.Commit
 	refreshed sets.Set[Key]
 	// outOfSync serves the objects that hold no data. It is read once, from the cache.
@@ -48,9 +47,26 @@ func newPeers(apps *Applications, t *target) *peers {
 	return &peers{apps: apps, target: t, commit: commit, refreshed: sets.New[Key]()}
 }
 
+// unlisted stands for the other apps while they cannot be read.
+var unlisted = engine.OtherApp{Name: "(the Applications cannot be listed)", Pending: true}
+
+// shippedBy returns the function that a task asks before each deletion.
+func shippedBy(caches *Caches, t *target) func(context.Context, plan.Leaving) engine.OtherApp {
+	var mu sync.Mutex
+	p := newPeers(nil, t)
+	return func(ctx context.Context, object plan.Leaving) engine.OtherApp {
+		mu.Lock()
+		defer mu.Unlock()
+		apps, err := caches.All(ctx)
+		if err != nil {
+			return unlisted
+		}
+		p.apps = apps
+		return p.shippedBy(ctx, object)
+	}
+}
+
 func (p *peers) shippedBy(ctx context.Context, object plan.Leaving) engine.OtherApp {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	if !object.TakesData {
 		if p.outOfSync == nil {
 			p.refreshNeighbours(ctx)
@@ -73,9 +89,9 @@ func (p *peers) shippedBy(ctx context.Context, object plan.Leaving) engine.Other
 		p.listedAt = time.Time{}
 	}
 	if time.Since(p.listedAt) > peerListReuse {
-		items, err := p.apps.List(ctx)
+		items, err := p.apps.scope.list(ctx, p.apps.client)
 		if err != nil {
-			return engine.OtherApp{Name: "(the Applications cannot be listed)", Pending: true}
+			return unlisted
 		}
 		p.all = p.describe(items)
 		p.listedAt = time.Now()
@@ -87,7 +103,11 @@ func (p *peers) shippedBy(ctx context.Context, object plan.Leaving) engine.Other
 }
 
 func isNotOutOfSync(live *manifest.Live) bool {
-	return manifest.String(live.Object, "status", "sync", "status") != argo.OutOfSync
+	var status struct {
+		Sync struct{ Status string }
+	}
+	_ = argo.Convert(live.Object["status"], &status) // what cannot be read lists no objects either
+	return status.Sync.Status != argo.OutOfSync
 }
 
 // refreshNeighbours refreshes the peers that have the same destination.
@@ -118,7 +138,7 @@ func (p *peers) refresh(
 	for _, peer := range chosen {
 		key := policy.KeyOf(peer.App)
 		live := p.apps.get(key)
-		if live == nil || !p.apps.serves(live, p.target.catalog) {
+		if live == nil || !p.apps.scope.serves(live, p.target.catalog) {
 			continue
 		}
 		if !p.refreshed.Has(key) && p.commit.IsAheadOf(peer.App) && p.apps.refresh(ctx, live) == nil {
@@ -156,7 +176,7 @@ func (p *peers) describe(items []*manifest.Live) []policy.Peer {
 		destination, err := clusterOf(live, p.target.catalog)
 		peers = append(peers, policy.Peer{
 			App:         decode(live),
-			Instance:    p.apps.instance(keyOf(live)),
+			Instance:    p.apps.scope.instance(keyOf(live)),
 			SameCluster: err == nil && destination.Server == p.target.app.Cluster.Server,
 			Refreshed:   p.refreshed.Has(keyOf(live)),
 		})
@@ -168,14 +188,11 @@ func (p *peers) describe(items []*manifest.Live) []policy.Peer {
 // It has the app reconciled when that one changes.
 func heldPrunes(apps *Applications, t *target, s *policy.Snapshot) map[manifest.Key]plan.OtherApp {
 	keys := sets.New(policy.ToPrune(s.Comparison)...)
-	if len(keys) == 0 {
-		return nil
-	}
 	p := newPeers(apps, t)
 	items := apps.Items()
 	for _, live := range items {
 		// One that is only behind holds nothing up, as the sync refreshes it.
-		if apps.serves(live, t.catalog) {
+		if apps.scope.serves(live, t.catalog) {
 			p.refreshed.Insert(keyOf(live))
 		}
 	}
@@ -194,7 +211,7 @@ func heldPrunes(apps *Applications, t *target, s *policy.Snapshot) map[manifest.
 		held[r.Key] = blocker.App
 		apps.watch(blocker.Watch, t.key)
 		if !slices.Contains(items, apps.get(blocker.Watch)) {
-			apps.onChange(t.key, []Key{t.key}) // it has changed before the watch was set
+			apps.wake(t.key) // it has changed before the watch was set
 		}
 	}
 	return held

@@ -39,17 +39,16 @@ func (p *revisionPoller) advance(u *update, pushedAt *time.Time, period time.Dur
 	}
 	if period > 0 {
 		period = max(period, time.Second)
-		turn := lastPoll(repositoryOf(u), period, u.now)
-		p.require(turn)
-		u.requeue(turn.Add(period))
+		u.poll = nextPoll(repositoryOf(u), period, u.now)
+		p.require(u.poll.at.Add(-period))
 	}
 }
 
-// lastPoll returns a repository's latest turn. Its apps share the turn, and so one request.
+// nextPoll returns a repository's next turn. Its apps share the turn, and so one request.
 // Different repositories are spread over the period.
-func lastPoll(repository string, period time.Duration, now time.Time) time.Time {
+func nextPoll(repository string, period time.Duration, now time.Time) pollTurn {
 	offset := time.Duration(crc32.ChecksumIEEE([]byte(repository))) * time.Millisecond % period
-	return now.Add(-offset).Truncate(period).Add(offset)
+	return pollTurn{repository: repository, at: now.Add(-offset).Truncate(period).Add(offset + period), period: period}
 }
 
 // follow takes in the app's sources. It reports whether they have changed, and whether they need a listing made now.

@@ -28,9 +28,17 @@ const (
 type reconciler struct {
 	key    Key
 	worker *shardWorker
-	// busy and again are guarded by the worker's lock.
+	// These are guarded by the worker's lock. again and againAs note what has come up during a reconcile.
 	busy, again bool
+	againAs     urgency
+	// pollTurn is guarded by the lock of the worker's polls.
+	pollTurn pollTurn
 
+	// begun says that the first reconcile has started. Until then, primed may be given the app's state.
+	begun  atomic.Bool
+	primed atomic.Pointer[store.Store]
+	// lastRead is nil unless the last reconcile has got as far as the sources.
+	lastRead atomic.Pointer[lastRead]
 	// dirty says that something other than the Application has changed.
 	dirty atomic.Bool
 	// pushedAt is when a webhook told of a commit that no reconcile has looked for yet.
@@ -63,26 +71,34 @@ type memory struct {
 }
 
 // reconcile observes, decides, writes the Application once, and only then acts on what it wrote.
-func (r *reconciler) reconcile() error {
+func (r *reconciler) reconcile(cause urgency) error {
 	w := r.worker
-	dirty := r.dirty.Swap(false)
-	live := w.config.Applications.get(r.key)
+	r.dirty.Store(false)
+	var primed *store.Store
+	if !r.begun.Swap(true) {
+		primed = r.primed.Swap(nil)
+	}
+	live := w.apps.get(r.key)
 	catalog := w.config.Settings.Catalog()
 	w.clusters.Prune(catalog)
-	if live == nil || !w.config.Applications.serves(live, catalog) {
+	if live != nil && w.config.Applications.shardOf(r.key) != w.index {
+		r.requeueAt = time.Time{}
+		return r.removeShardLabel(live)
+	}
+	if live == nil && primed != nil { // it went while it waited, and its state goes too
+		r.memory = &memory{store: primed}
+	}
+	if live == nil || !w.scope.serves(live, catalog) {
 		return r.stopServing(live)
 	}
-	r.remember(live)
-	if !dirty && r.memory.writer.wrote(live) && time.Now().Before(r.requeueAt) {
-		return nil // the echo of its own write
-	}
-	return r.update(newUpdate(live, r.pushedAt.Load() != nil), catalog)
+	r.remember(live, primed)
+	return r.update(newUpdate(live, r.pushedAt.Load() != nil && cause != background), catalog)
 }
 
 func (r *reconciler) update(u *update, catalog *settings.Catalog) error {
 	w := r.worker
 	r.memory.writer.begin(u.live)
-	defer func() { r.requeueAt = u.requeueAt }()
+	defer r.prepareNext(u)
 	if err := r.forgetOutdatedState(u); err != nil {
 		return err
 	}
@@ -113,6 +129,17 @@ func (r *reconciler) update(u *update, catalog *settings.Catalog) error {
 	return nil
 }
 
+// prepareNext says when the app is to be looked at again, and leaves what triage needs for that.
+func (r *reconciler) prepareNext(u *update) {
+	r.requeueAt = u.requeueAt
+	r.lastRead.Store(u.read)
+	if w := r.worker; u.poll.period > 0 {
+		w.polls.add(w, u.poll, r)
+	} else {
+		w.polls.remove(r)
+	}
+}
+
 // retryConflict leaves the next reconcile to the watch, which brings the newer version. The timer is only a backstop.
 func (r *reconciler) retryConflict(u *update) error {
 	r.failures = r.failures.Next(time.Now())
@@ -121,17 +148,23 @@ func (r *reconciler) retryConflict(u *update) error {
 }
 
 // remember starts afresh for a new Application, and for one that has gone back in time, as after a restore of etcd.
-func (r *reconciler) remember(live *manifest.Live) {
+// primed may be nil.
+func (r *reconciler) remember(live *manifest.Live, primed *store.Store) {
 	if m := r.memory; m != nil && m.uid == live.GetUID() && !m.writer.wentBack(live) {
 		return
 	}
 	r.forget()
-	config := r.worker.config
-	name := types.NamespacedName{Namespace: r.key.Namespace, Name: r.key.Name}
-	r.memory = &memory{
-		uid:   live.GetUID(),
-		store: store.ForApplication(config.Client, config.StateNamespace, config.Applications.instance(r.key), name),
+	r.memory = &memory{uid: live.GetUID(), store: primed}
+	if primed == nil {
+		r.memory.store = r.newStore()
 	}
+}
+
+func (r *reconciler) newStore() *store.Store {
+	w := r.worker
+	s := store.ForApplication(w.config.Client, w.config.StateNamespace, w.scope.instance(r.key), r.key)
+	s.Shard = w.label
+	return s
 }
 
 // forget stops the work beside the reconciler, and drops its memory.
@@ -141,6 +174,8 @@ func (r *reconciler) forget() {
 		r.memory.sources.stop()
 	}
 	r.memory = nil
+	r.lastRead.Store(nil)
+	r.worker.polls.remove(r)
 }
 
 func (r *reconciler) failed() {

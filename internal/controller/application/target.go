@@ -13,6 +13,7 @@ import (
 	"foresail.dev/foresail/internal/argo/settings"
 	"foresail.dev/foresail/internal/argo/window"
 	"foresail.dev/foresail/internal/controller/application/policy"
+	"foresail.dev/foresail/internal/controller/metrics"
 	"foresail.dev/foresail/internal/source"
 	"foresail.dev/foresail/internal/sync/engine"
 	"foresail.dev/foresail/internal/sync/state"
@@ -31,10 +32,11 @@ type target struct {
 	engine   *engine.App
 	renderer *source.Renderer
 	limits   *concurrencyLimits
+	metrics  *metrics.Metrics
 }
 
 func newTarget(w *shardWorker, m *memory, application *argo.Application, catalog *settings.Catalog) (*target, error) {
-	app, err := appspec.Resolve(application, catalog, w.config.Applications.scope.Namespace)
+	app, err := appspec.Resolve(application, catalog, w.scope.Namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -64,8 +66,10 @@ func newTarget(w *shardWorker, m *memory, application *argo.Application, catalog
 		},
 		renderer: w.config.Renderer,
 		limits:   w.limits,
+		metrics:  w.config.Metrics,
 	}
 	app.Configure(t.engine)
+	t.engine.Owner.Shard = w.label
 	return t, nil
 }
 
@@ -94,6 +98,7 @@ type renderOptions struct {
 func (t *target) source(sources []argo.Source, revisions []string, o renderOptions) engine.Source {
 	request := t.app.Request(t.engine.Client, sources, revisions)
 	request.HardRefresh = o.hard
+	request.Trace = !t.app.NeedsSignatures() // only a render checks a commit's signature
 	if o.fetching != nil {
 		request.Waiting = func(address string) (resume func()) {
 			o.fetching.Store(&address)
@@ -113,6 +118,7 @@ func (t *target) source(sources []argo.Source, revisions []string, o renderOptio
 			return nil, err
 		}
 		admitted()
+		t.metrics.Renders.Inc()
 		defer free()
 		defer time.AfterFunc(renderSlotTime, free).Stop()
 		err = t.conn.Try(func() (err error) {

@@ -37,8 +37,9 @@ type task struct {
 	startedAt time.Time
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
-	// admittedAt is when the task got its slot, and releaseSlot gives that up.
+	// admittedAt is when the task got its slot. admitted is closed then, and releaseSlot gives the slot up.
 	admittedAt  atomic.Pointer[time.Time]
+	admitted    chan struct{}
 	releaseSlot func()
 
 	// done is closed once result and finishedAt are set.
@@ -59,6 +60,7 @@ type task struct {
 func (t *task) begin(ctx context.Context) {
 	t.startedAt = time.Now()
 	t.movedAt = t.startedAt
+	t.admitted = make(chan struct{})
 	t.done = make(chan struct{})
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
 }
@@ -72,6 +74,7 @@ func (t *task) run(w *shardWorker, on *target) {
 		t.releaseSlot, _ = w.limits.acquire(t.ctx, on.limitKey(operating, t.priority))
 		defer t.releaseSlot()
 		t.admittedAt.Store(new(time.Now()))
+		close(t.admitted)
 		defer time.AfterFunc(taskSlotTime, t.releaseSlot).Stop()
 		result, err = t.work(t, engine.Options{
 			Events:        t.addEvent,

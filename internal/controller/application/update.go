@@ -43,6 +43,9 @@ type update struct {
 	running, ended *task
 
 	requeueAt time.Time
+	// read and poll are set if the sources were looked at, and poll only if they are polled.
+	read *lastRead
+	poll pollTurn
 	// afterWrite holds what to do once the Application is written, and notices what to tell then.
 	afterWrite []func()
 	notices    []notice

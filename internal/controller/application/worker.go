@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -18,26 +19,38 @@ import (
 	"foresail.dev/foresail/internal/controller/shard"
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
-	"foresail.dev/foresail/internal/sync/run"
 )
 
 // shardWorker serves one shard for as long as its Lease is held. All that it knows goes with it,
 // so a later worker trusts nothing stale.
 type shardWorker struct {
-	name     string
+	name  string
+	index int
+	// label marks the shard's Applications, objects and states. It is empty if there is only one shard.
+	label    string
 	config   *Config
+	scope    Scope
 	limits   *concurrencyLimits
 	listings *rateLimiter
 	// life carries the Lease's guard.
-	life        context.Context
-	startedAt   time.Time
+	life      context.Context
+	startedAt time.Time
+	// apps has the shard's Applications, and listed says that it has read them.
+	apps   *Applications
+	listed atomic.Bool
+
 	queue       workqueue.TypedRateLimitingInterface[Key]
+	scheduler   *scheduler
+	polls       polls
 	clusters    *cluster.Pool
 	events      *recorder.Recorder
 	observers   []Observer
 	orphanScans orphanScans
-	// running counts the reconciles and the work beside them.
-	running sync.WaitGroup
+
+	// running counts the reconciles and the work beside them. Once stopped is set, nothing is added.
+	running  sync.WaitGroup
+	stopping sync.RWMutex
+	stopped  bool
 
 	mu sync.Mutex
 	// reconcilers is indexed by the label of the apps' objects.
@@ -45,28 +58,48 @@ type shardWorker struct {
 }
 
 func newShardWorker(life context.Context, c *Controller, index int, events *recorder.Recorder) *shardWorker {
+	shards := c.config.Shards
 	w := &shardWorker{
 		name:        fmt.Sprintf("shard-%d", index+1),
+		index:       index,
+		label:       shard.Label(index, shards),
 		config:      &c.config,
+		scope:       c.config.Applications.scope,
 		limits:      &c.limits,
 		listings:    &c.listings,
 		life:        life,
 		startedAt:   time.Now(),
+		scheduler:   newScheduler(),
 		events:      events,
 		reconcilers: map[string]*reconciler{},
 	}
 	w.queue = workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.DefaultTypedItemBasedRateLimiter[Key](), workqueue.TypedRateLimitingQueueConfig[Key]{Name: w.name})
 	w.clusters = cluster.NewPool(life, c.config.Client, kube.CacheOptions{
-		Labels:   manifest.AppLabel,
+		Labels:   shard.Selector(manifest.AppLabel, index, shards),
 		Shared:   true,
 		OnChange: w.objectChanged,
-		Keep: func(live *manifest.Live) bool {
-			return shard.Of(live.Label(manifest.AppLabel), c.config.Shards) == index
-		},
+		Keep:     func(live *manifest.Live) bool { return shard.Of(live.Label(manifest.AppLabel), shards) == index },
 	})
 	c.config.Metrics.Clusters.Add(w.clusters)
 	return w
+}
+
+// list reads the shard's Applications. It fails only when the worker's life ends.
+func (w *shardWorker) list() (err error) {
+	w.apps = w.config.Applications.ofShard(w.life, w.index, func(key Key) {
+		if w.listed.Load() { // takeOver sees to those of the first list
+			w.queue.Add(key)
+		}
+	})
+	for err = w.apps.follow(w.life); err != nil; err = w.apps.follow(w.life) {
+		if ended := kube.Sleep(w.life, time.Second); ended != nil {
+			return ended
+		}
+		w.config.Log.Error("cannot serve a shard yet", "error", err)
+	}
+	w.listed.Store(true)
+	return nil
 }
 
 // run works through the queue until the worker's life ends.
@@ -82,11 +115,25 @@ func (w *shardWorker) run() error {
 	if err != nil {
 		return err
 	}
+	w.spawn(w.takeOver)
+	w.spawn(func() { w.scheduler.run(w.life) })
 	return loop.Start(w.life)
+}
+
+// spawn runs a function that stop waits for. Once the worker has stopped, it does nothing.
+func (w *shardWorker) spawn(work func()) {
+	w.stopping.RLock()
+	defer w.stopping.RUnlock()
+	if !w.stopped {
+		w.running.Go(work)
+	}
 }
 
 func (w *shardWorker) stop() {
 	w.queue.ShutDown()
+	w.stopping.Lock()
+	w.stopped = true
+	w.stopping.Unlock()
 	w.running.Wait()
 	w.config.Metrics.Clusters.Remove(w.clusters)
 	for _, r := range w.all() {
@@ -94,41 +141,25 @@ func (w *shardWorker) stop() {
 	}
 }
 
-// Reconcile starts an app's reconcile and returns. That may wait on a dead host, so it must not hold the queue:
-// concurrency limits bound the work instead.
+// Reconcile hands an app to the scheduler and returns. Its reconcile may wait on a dead host, so it must not hold the
+// queue.
 func (w *shardWorker) Reconcile(_ context.Context, key Key) (reconcile.Result, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	label := w.config.Applications.label(key)
-	r := w.reconcilers[label]
-	if r == nil {
-		r = &reconciler{key: key, worker: w}
-		w.reconcilers[label] = r
-	}
-	r.again = r.busy
-	if !r.busy {
-		r.busy = true
-		w.running.Go(func() { w.process(r) })
-	}
+	w.schedule(key, notDue)
 	return reconcile.Result{}, nil
 }
 
-func (w *shardWorker) process(r *reconciler) {
-	if err := run.Recover(r.reconcile); err != nil && w.life.Err() == nil {
-		w.config.Log.Error("cannot reconcile", "application", r.key.String(), "error", err)
-		r.failed()
-	}
+func (w *shardWorker) reconcilerOf(key Key) *reconciler {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	r.busy = false
-	switch {
-	case r.again:
-		w.queue.Add(r.key)
-	case r.requeueAt.IsZero():
-		delete(w.reconcilers, w.config.Applications.label(r.key))
-	default:
-		w.queue.AddAfter(r.key, time.Until(r.requeueAt))
+	return w.lockedReconcilerOf(key)
+}
+
+func (w *shardWorker) lockedReconcilerOf(key Key) *reconciler {
+	label := w.scope.label(key)
+	if w.reconcilers[label] == nil {
+		w.reconcilers[label] = &reconciler{key: key, worker: w}
 	}
+	return w.reconcilers[label]
 }
 
 func (w *shardWorker) find(label string) *reconciler {
@@ -145,7 +176,7 @@ func (w *shardWorker) all() []*reconciler {
 
 // enqueue asks for a reconcile, for a cause that the Application itself does not show.
 func (w *shardWorker) enqueue(key Key, after time.Duration) {
-	if r := w.find(w.config.Applications.label(key)); r != nil {
+	if r := w.find(w.scope.label(key)); r != nil {
 		r.dirty.Store(true)
 	}
 	w.queue.AddAfter(key, after)
@@ -165,20 +196,13 @@ func (w *shardWorker) enqueueAll() {
 	}
 }
 
-// pushed asks for a reconcile that looks at the repository.
-func (w *shardWorker) pushed(key Key) {
-	if r := w.find(w.config.Applications.label(key)); r != nil {
-		r.pushedAt.Store(new(time.Now()))
-	}
-	w.enqueue(key, 0)
-}
-
 func (w *shardWorker) objectChanged(before, after *manifest.Live) {
 	for _, live := range []*manifest.Live{before, after} {
 		if live == nil {
 			continue
 		}
-		if r := w.find(live.Label(manifest.AppLabel)); r != nil {
+		// An app's first reconcile is due in any case.
+		if r := w.find(live.Label(manifest.AppLabel)); r != nil && r.begun.Load() {
 			w.enqueueOnce(r, 100*time.Millisecond+perObject(int(r.size.Load()), 300*time.Microsecond))
 		}
 	}

@@ -20,6 +20,8 @@ type statusWriter struct {
 	// generation is the highest that was seen. An Application's grows with each change of its spec or status.
 	generation int64
 	writtenAt  time.Time
+	// labelled says that the Application has been seen with its shard's label.
+	labelled bool
 }
 
 func (s *statusWriter) wrote(live *manifest.Live) bool {
@@ -39,7 +41,8 @@ func (s *statusWriter) write(w *shardWorker, u *update) error {
 		delete(u.next.Annotations, argo.RefreshAnnotation)
 	}
 	u.next.Status.Conditions = u.datedConditions()
-	if fingerprint(u.next) == u.before || s.postpone(u) {
+	relabel := s.needsLabel(w, u.live)
+	if !relabel && (fingerprint(u.next) == u.before || s.postpone(u)) {
 		s.version = u.live.GetResourceVersion()
 		return nil
 	}
@@ -52,15 +55,20 @@ func (s *statusWriter) write(w *shardWorker, u *update) error {
 	ctx, cancel := context.WithTimeout(w.life, requestTimeout)
 	defer cancel()
 	options := kube.WriteOptions{Manager: FieldManager, Lenient: true}
-	written, err := w.config.Client.Update(ctx, refOf(keyOf(u.live)), requestBody(u), options)
+	body := requestBody(u)
+	if relabel {
+		setShardLabel(body, w.label)
+	}
+	written, err := w.config.Client.Update(ctx, refOf(keyOf(u.live)), body, options)
 	if err != nil {
 		return err
 	}
 	s.writtenAt = time.Now()
+	s.labelled = true
 	u.written = written
 	// The reply to the write that lets a deleted Application go is no object that exists.
 	if written.GetDeletionTimestamp() == nil {
-		w.config.Applications.informer.Put(written)
+		w.apps.informer.Put(written)
 		s.generation = written.GetGeneration()
 	}
 	s.version = written.GetResourceVersion()

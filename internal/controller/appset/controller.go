@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,7 +44,7 @@ type key = application.Key
 // Config is what a Controller works with.
 type Config struct {
 	Client       *kube.Client
-	Applications *application.Applications
+	Applications *application.Caches
 	Settings     *settings.Watcher
 	// Renderer is the Applications'. Generator reads Git for generators, and runs templates.
 	Renderer, Generator *source.Renderer
@@ -63,11 +64,17 @@ type Controller struct {
 	apis   restapi.Pool
 }
 
-// New returns a controller. The Applications must not be followed yet.
+// New returns a controller. The Applications must not be started yet.
 func New(config Config) *Controller {
 	c := &Controller{config: config}
 	config.Applications.OnChange = c.applicationChanged
+	config.Applications.Needed = c.hasSets
 	return c
+}
+
+func (c *Controller) hasSets() bool {
+	w := c.leader.Load()
+	return w != nil && slices.ContainsFunc(w.sets.Items(), c.config.serves)
 }
 
 // worker reconciles all sets while a Lease is held.

@@ -1,6 +1,7 @@
 package appset
 
 import (
+	"context"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,7 +32,11 @@ type observation struct {
 	patch  map[string]any
 }
 
-func (o *observer) observe(w *worker, u *update) error {
+func (o *observer) observe(ctx context.Context, w *worker, u *update) error {
+	all, err := w.config.Applications.All(ctx)
+	if err != nil {
+		return err
+	}
 	s := u.snapshot
 	if o.result != s.Generated || o.catalog != u.catalog {
 		*o = observer{result: s.Generated, catalog: u.catalog, refused: refusals(s.Generated, u.catalog)}
@@ -44,14 +49,13 @@ func (o *observer) observe(w *worker, u *update) error {
 	s.Live = map[string]*policy.Live{}
 	u.objects = map[string]*manifest.Live{}
 	seen := make(map[string]observation, len(o.seen))
-	for _, object := range w.config.Applications.Items() {
+	for _, object := range all.Items() {
 		name := object.GetName()
 		if object.GetNamespace() != s.Set.Namespace || generated[name] == nil && ownerOf(object) != s.Set.Name {
 			continue
 		}
 		known := o.seen[name]
 		if known.object != object {
-			var err error
 			known, err = look(u, object, generated[name])
 			if err != nil {
 				return err

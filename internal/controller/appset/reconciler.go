@@ -59,7 +59,7 @@ func (r *reconciler) reconcile(ctx context.Context, live *manifest.Live) (time.T
 	if s.Invalid == nil && !live.Deleting() {
 		r.generator.update(ctx, w, u)
 	}
-	if err := r.observer.observe(w, u); err != nil {
+	if err := r.observer.observe(ctx, w, u); err != nil {
 		return time.Time{}, err
 	}
 	if r.rival.active(u, time.Now()) {

@@ -26,6 +26,7 @@ type Metrics struct {
 	*prometheus.Registry
 	// Shards counts the shards that the replica holds.
 	Shards        prometheus.Gauge
+	Renders       prometheus.Counter
 	Notifications *Notifications
 	Git           *Git
 	Clusters      *Clusters
@@ -65,6 +66,10 @@ func New(shards int) *Metrics {
 	m.Shards = add.NewGauge(prometheus.GaugeOpts{
 		Name: "foresail_shards_held",
 		Help: "Shards whose Lease this replica holds.",
+	})
+	m.Renders = add.NewCounter(prometheus.CounterOpts{
+		Name: "foresail_renders_total",
+		Help: "Renders of an Application's sources.",
 	})
 	m.Notifications = newNotifications(add)
 	m.Git = newGit(add)

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/controller/application"
 	apppolicy "foresail.dev/foresail/internal/controller/application/policy"
 	"foresail.dev/foresail/internal/controller/notify/policy"
@@ -105,14 +106,19 @@ func (r *reconciler) reconcile(closed bool) (next time.Time, err error) {
 // lookAtUnseen stops at a version that waits for a later one, unless there will be none.
 func (r *reconciler) lookAtUnseen(closed bool) error {
 	for len(r.unseen) > 0 {
-		live, until := policy.WithRevision(r.unseen, time.Now())
+		whole := make([]*manifest.Live, len(r.unseen))
+		for i, version := range r.unseen {
+			whole[i] = argo.Unpacked(version)
+		}
+		live, until := policy.WithRevision(whole, time.Now())
 		if live == nil && !closed {
 			r.lookAt = until
 			return nil
 		}
-		if err := r.look(r.worker.life, cmp.Or(live, r.unseen[0])); err != nil {
+		if err := r.look(r.worker.life, cmp.Or(live, whole[0])); err != nil {
 			return err
 		}
+		r.last = r.unseen[0]
 		r.unseen = r.unseen[1:]
 	}
 	r.unseen = nil
@@ -137,7 +143,6 @@ func (r *reconciler) look(ctx context.Context, live *manifest.Live) error {
 	}
 	w.warn(live, e.problems, r.told)
 	r.told = e.problems
-	r.last = live
 	switch {
 	case e.waiting:
 		r.lookAt = time.Now().Add(waitingPeriod)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"log/slog"
 	"slices"
 	"strconv"
@@ -28,9 +27,6 @@ const (
 )
 
 var errMoved = errors.New("the shard is another replica's turn")
-
-// Of returns the shard of a key.
-func Of(key string, count int) int { return int(crc32.ChecksumIEEE([]byte(key)) % uint32(count)) }
 
 // Replica is one process among those that share the work.
 type Replica struct {

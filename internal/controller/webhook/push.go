@@ -23,6 +23,26 @@ type Push struct {
 	pulls []string
 }
 
+// moved is the part of a Push that replicas tell each other.
+type moved struct {
+	Repositories  []string `json:"repositories"`
+	Refs          []string `json:"refs"`
+	DefaultBranch string   `json:"defaultBranch,omitempty"`
+}
+
+// MarshalJSON keeps what Moves needs.
+func (p Push) MarshalJSON() ([]byte, error) {
+	return json.Marshal(moved{p.repos, p.refs, p.defaultBranch})
+}
+
+// UnmarshalJSON reads what MarshalJSON has written.
+func (p *Push) UnmarshalJSON(text []byte) error {
+	var m moved
+	err := json.Unmarshal(text, &m)
+	*p = Push{repos: m.Repositories, refs: m.Refs, defaultBranch: m.DefaultBranch}
+	return err
+}
+
 // mostRefs is how many refs of one push are read. Polling finds the rest.
 const mostRefs = 256
 

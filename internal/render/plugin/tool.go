@@ -130,6 +130,7 @@ func (t *Tool) jobFor(ctx context.Context, in *render.Input) (Job, error) {
 	if kind != files.Dir || in.File != "" {
 		return Job{}, ErrNeedsFolder
 	}
+	in.Folder.Tree.Reads.Add(dir) // any file of it may decide whether a plugin claims the folder
 	env, err := t.environment(ctx, in)
 	if err != nil {
 		return Job{}, err

@@ -54,6 +54,8 @@ type Tree struct {
 	Budget *Budget
 	// Base is where a local tree lies on this machine.
 	Base string
+	// Reads, if set, is told of each name that is used.
+	Reads *Reads
 }
 
 // Resolve returns a name's true path, and what is there.
@@ -81,6 +83,7 @@ func (t *Tree) resolve(at, name string) (_ string, kind Kind, err error) {
 			return "", 0, fs.ErrNotExist
 		}
 		kind, err = t.Store.Kind(next)
+		t.Reads.noteKind(next, kind)
 		if err != nil {
 			return "", 0, err
 		}
@@ -146,6 +149,7 @@ type Found struct {
 
 // Read returns the content of a file that Walk found.
 func (t *Tree) Read(file Found) ([]byte, error) {
+	t.Reads.Add(file.Path)
 	data, err := t.Store.Read(file.Path, t.Budget.FileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Path, cause(err))
@@ -155,6 +159,7 @@ func (t *Tree) Read(file Found) ([]byte, error) {
 
 // List returns the entries of a folder by its true path, sorted by name.
 func (t *Tree) List(dir string) ([]Entry, error) {
+	t.Reads.note(dir, listed)
 	entries, err := t.Store.List(dir)
 	if err == nil {
 		err = t.Budget.spend(int64(len(entries)) * entryCost)

@@ -17,8 +17,8 @@ var (
 		"foresail.dev/run"}
 )
 
-// Essence returns a copy of an object without its status and bookkeeping. Foresail's label counts as
-// bookkeeping, so that an app taken over from another tool does not differ for that alone.
+// Essence returns a copy of an object without its status and bookkeeping. Foresail's labels count as
+// bookkeeping, so that an app taken over from another tool does not differ for those alone.
 func Essence(content map[string]any) map[string]any {
 	if content == nil {
 		return nil
@@ -33,6 +33,7 @@ func Essence(content map[string]any) map[string]any {
 		delete(manifest.Map(meta, "annotations"), name)
 	}
 	delete(manifest.Map(meta, "labels"), manifest.AppLabel)
+	delete(manifest.Map(meta, "labels"), manifest.ShardLabel)
 	dropEmpty(meta)
 	return content
 }

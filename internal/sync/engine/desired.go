@@ -25,6 +25,8 @@ type Rendered struct {
 	Content string
 	// OwnInputs is the caller's digest of what the app's authors wrote. The engine only stores it with the operation.
 	OwnInputs string
+	// Trace may be nil. The engine only stores it, too.
+	Trace *state.Trace
 	// Chart says that the objects may differ with the Release.
 	Chart bool
 	// Types has the type of each source. Stored manifests have none.
@@ -65,7 +67,9 @@ func (a *App) Load(ctx context.Context, source Source, syncOptions []string) (*D
 // Stored returns the source that gives the manifests of an earlier operation.
 func (a *App) Stored(op *state.Operation) Source {
 	return func(ctx context.Context, _ Release) (*Rendered, error) {
-		rendered := &Rendered{Source: op.Source, Revision: op.Revision, Inputs: op.Inputs, OwnInputs: op.OwnInputs}
+		rendered := &Rendered{
+			Source: op.Source, Revision: op.Revision, Inputs: op.Inputs, OwnInputs: op.OwnInputs, Trace: op.Trace,
+		}
 		if op.Manifests == "" {
 			return rendered, nil
 		}

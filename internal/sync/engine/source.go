@@ -8,6 +8,7 @@ import (
 
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/source"
+	"foresail.dev/foresail/internal/sync/state"
 )
 
 // SourceOf returns the Source that renders a request.
@@ -25,7 +26,7 @@ func SourceOf(renderer *source.Renderer, request source.Request) Source {
 			words := []string{source.Redact(src.RepoURL), src.Chart, src.Path}
 			urls[i] = strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 		}
-		return &Rendered{
+		rendered := &Rendered{
 			Objects:  result.Objects,
 			Source:   strings.Join(urls, ", "),
 			Revision: strings.Join(result.Revisions, ","),
@@ -35,7 +36,11 @@ func SourceOf(renderer *source.Renderer, request source.Request) Source {
 			Warnings: result.Warnings,
 			Content:  result.Content,
 			Repeated: result.Repeated,
-		}, nil
+		}
+		if trace := result.Trace; trace != nil {
+			rendered.Trace = &state.Trace{Sources: trace.Sources, Capabilities: trace.Capabilities}
+		}
+		return rendered, nil
 	}
 }
 

@@ -121,6 +121,7 @@ func (s *syncer) begin(lost bool) error {
 		Revision:    d.Revision,
 		Inputs:      d.Inputs,
 		OwnInputs:   d.OwnInputs,
+		Trace:       d.Trace,
 		InPlaceOf:   s.options.InPlaceOf,
 		Digest:      d.App.Digest(),
 		Manifests:   manifests,

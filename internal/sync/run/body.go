@@ -25,6 +25,10 @@ func (b Body) NeedsRaw() bool {
 
 // Content returns the body. raw is the object with its managed fields, or nil.
 func (b Body) Content(raw map[string]any, owner manifest.Owner) map[string]any {
+	return owner.WithShard(b.respecting(raw, owner))
+}
+
+func (b Body) respecting(raw map[string]any, owner manifest.Owner) map[string]any {
 	content := diff.Body(b.Resource, b.Live)
 	if raw == nil {
 		return content

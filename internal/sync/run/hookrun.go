@@ -70,5 +70,5 @@ func hookManifest(r *plan.Resource, run state.HookRun, owner manifest.Owner) map
 	if run.TTL != nil {
 		delete(manifest.Map(object.Object, "spec"), "ttlSecondsAfterFinished")
 	}
-	return object.Object
+	return owner.WithShard(object.Object)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/repo/files"
 )
 
 // Kind is what an operation was asked to do.
@@ -49,6 +50,8 @@ type Operation struct {
 	Inputs string `json:"inputs,omitempty"`
 	// OwnInputs digests only the app's own files and parameters. It is empty if they are not known.
 	OwnInputs string `json:"ownInputs,omitempty"`
+	// Trace is what the render has read. Only the newest operation with manifests keeps it.
+	Trace *Trace `json:"trace,omitempty"`
 	// InPlaceOf is, for a rollback, the OwnInputs that the app's sources had when it was asked for.
 	InPlaceOf string `json:"inPlaceOf,omitempty"`
 	Manifests Blob   `json:"manifests,omitempty"`
@@ -78,6 +81,15 @@ type Operation struct {
 	RollbackTo int `json:"rollbackTo,omitempty"`
 	// Removal says how far a deletion, or an earlier try of it, has come with the app's objects.
 	Removal Removal `json:"removal,omitempty"`
+}
+
+// Trace is all that some manifests were rendered from. Other revisions that match it would give the same ones.
+type Trace struct {
+	// Request digests the app's parameters and the settings.
+	Request string        `json:"request"`
+	Sources []files.Trace `json:"sources"`
+	// Capabilities digests the cluster's version and kinds, if the render asked for them.
+	Capabilities string `json:"capabilities,omitempty"`
 }
 
 // Removal is a stage of an app's deletion. It is empty until the PreDelete hooks have run.

@@ -140,6 +140,11 @@ func (s *State) End(owed []Saved, releases int, now time.Time) {
 
 // Archive moves the current operation to the history, which keeps the given number of releases.
 func (s *State) Archive(releases int) {
+	if s.Current.Manifests != "" {
+		for i := range s.History {
+			s.History[i].Trace = nil
+		}
+	}
 	s.History = append(s.History, *s.Current)
 	s.Current = nil
 	attempts, synced := keptAttempts, false

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"foresail.dev/foresail/internal/kube"
+	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/sync/state"
 )
 
@@ -121,6 +122,9 @@ func (s *Store) deleteSecret(ctx context.Context, name string) error {
 
 func (s *Store) newSecret(name, role string, data map[string][]byte) *corev1.Secret {
 	labels := map[string]string{RoleLabel: role, OwnerLabel: s.owner()}
+	if s.Shard != "" {
+		labels[manifest.ShardLabel] = s.Shard
+	}
 	return &corev1.Secret{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: s.namespace, Labels: labels, Annotations: s.annotations},

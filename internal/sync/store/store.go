@@ -16,6 +16,9 @@ import (
 
 // Store is the stored state of one app. It is safe for concurrent use.
 type Store struct {
+	// Shard, if set before the first save, is the value of manifest.ShardLabel on the Secrets.
+	Shard string
+
 	client              *kube.Client
 	namespace, instance string
 	name                string

@@ -57,7 +57,8 @@ func Differences(
 	current := managedPart(live.Object)
 	desired := unstructured.Unstructured{Object: managedPart(Desired(set, config, app))}
 	preserved := set.Spec.PreservedFields
-	desired.SetLabels(preserve(desired.GetLabels(), live.GetLabels(), preserved.Labels, config.Preserved.Labels))
+	desired.SetLabels(preserve(desired.GetLabels(), live.GetLabels(),
+		preserved.Labels, config.Preserved.Labels, []string{manifest.ShardLabel}))
 	desired.SetAnnotations(preserve(desired.GetAnnotations(), live.GetAnnotations(),
 		preserved.Annotations, config.Preserved.Annotations, keptAnnotations))
 	desired.SetFinalizers(finalizers(desired.GetFinalizers(), live.GetFinalizers()))

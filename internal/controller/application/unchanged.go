@@ -1,0 +1,81 @@
+package application
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"foresail.dev/foresail/internal/source"
+	"foresail.dev/foresail/internal/sync/state"
+)
+
+// A commit that leaves alone all that an app's last render has read is not rendered. The result is the one that a
+// render would give, so nothing after the loader can tell.
+
+// reuse returns the previous desired state as of other revisions, or nil if those may render otherwise.
+func (l *loader) reuse(ctx context.Context, d *desiredState) *desiredState {
+	old := l.previous
+	if old == nil || old.err != nil || old.epoch != d.epoch || l.render.hard || slices.Equal(old.basis, d.basis) {
+		return nil
+	}
+	if !slices.Equal(old.options, d.options) || !l.rendersAlike(ctx, old.loaded.Trace, d.basis) {
+		return nil
+	}
+	app := l.target.app
+	rendered := *old.loaded.Rendered
+	rendered.Revision = strings.Join(d.basis, ",")
+	rendered.Inputs = app.Inputs(app.Spec.AllSources(), d.basis)
+	loaded := *old.loaded
+	loaded.Rendered = &rendered
+
+	same := *old
+	same.key = d.key
+	same.spec = d.spec
+	same.revisions = d.revisions
+	same.basis = d.basis
+	same.loaded = &loaded
+	return &same
+}
+
+// syncedAlike returns the last sync as if it had been of the desired revisions, or nil if those may render otherwise.
+func (l *loader) syncedAlike(ctx context.Context, d *desiredState) *state.Operation {
+	last := lastTraced(l.state)
+	if last == nil || !slices.Equal(last.SyncOptions, d.options) || !l.rendersAlike(ctx, last.Trace, d.basis) {
+		return nil
+	}
+	app := l.target.app
+	alike := *last
+	alike.Revision = strings.Join(d.basis, ",")
+	alike.Inputs = app.Inputs(app.Spec.AllSources(), d.basis)
+	return &alike
+}
+
+// lastTraced returns the newest operation that has stored manifests and their trace, or nil.
+func lastTraced(st *state.State) *state.Operation {
+	if st == nil {
+		return nil
+	}
+	return st.Find(func(op *state.Operation) bool { return op.Trace != nil && op.Manifests != "" })
+}
+
+// rendersAlike reports whether a render at some revisions would read just what a trace has.
+func (l *loader) rendersAlike(ctx context.Context, trace *state.Trace, revisions []string) bool {
+	t := l.target
+	sources := t.app.Spec.AllSources()
+	if trace == nil || t.app.NeedsSignatures() || trace.Request != t.app.RequestDigest(sources) {
+		return false
+	}
+	if !t.renderer.NewTraceChecker().Unchanged(ctx, sources, t.app.ProjectName(), revisions, trace.Sources) {
+		return false
+	}
+	if trace.Capabilities == "" {
+		return true
+	}
+	var served string
+	err := t.conn.Try(func() error {
+		version, apiVersions, err := t.engine.Client.CapabilitiesSince(ctx, l.notBefore)
+		served = source.CapabilitiesDigest(version, apiVersions)
+		return err
+	})
+	return err == nil && served == trace.Capabilities
+}

@@ -1,0 +1,35 @@
+package shard
+
+import (
+	"fmt"
+	"hash/crc32"
+	"strings"
+
+	"foresail.dev/foresail/internal/manifest"
+)
+
+// Of returns the shard of a key.
+func Of(key string, count int) int { return int(crc32.ChecksumIEEE([]byte(key)) % uint32(count)) }
+
+// Label is the value of manifest.ShardLabel for a shard. Where there is only one, it is empty.
+func Label(index, count int) string {
+	if count == 1 {
+		return ""
+	}
+	return fmt.Sprintf("%d-of-%d", index+1, count)
+}
+
+// Selector adds to a label selector, so that it leaves out what is marked for the other shards.
+// What has no mark, or one from another count of shards, is still selected. So the marks only save traffic.
+func Selector(selector string, index, count int) string {
+	var others []string
+	for other := range count {
+		if other != index {
+			others = append(others, Label(other, count))
+		}
+	}
+	if others == nil {
+		return selector
+	}
+	return strings.TrimPrefix(selector+","+manifest.ShardLabel+" notin ("+strings.Join(others, ",")+")", ",")
+}
