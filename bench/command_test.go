@@ -2,8 +2,10 @@ package bench
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -19,22 +21,30 @@ const rounds = 3
 
 // chart writes manifests as a Helm chart, with a copy for the floor beside it.
 func (l *lab) chart(docs Docs) (dir string) {
-	var lines strings.Builder
+	var lines, deployments, others strings.Builder
 	for _, doc := range docs {
 		line, err := yaml.YAMLToJSON([]byte(doc))
 		l.check(err)
-		fmt.Fprintf(&lines, "%s\n", line)
+		part := &others
+		if strings.Contains(string(line), `"kind":"Deployment"`) {
+			part = &deployments
+		}
+		_, _ = fmt.Fprintf(io.MultiWriter(&lines, part), "%s\n", line)
 	}
 	dir = l.b.TempDir()
 	testrepo.Write(l.b, dir, map[string]string{
 		"chart/Chart.yaml":         "{apiVersion: v2, name: bench, version: 1.0.0}",
 		"chart/templates/all.yaml": docs.String(),
 		"lines":                    lines.String(),
+		"ordered":                  others.String() + deployments.String(),
 	})
 	return dir
 }
 
 func (l *lab) deploy(tool, namespace, dir string) row {
+	if tool == "ordered" { // with the Deployments last, the cluster's own controllers do not compete
+		return l.command("floor", namespace, filepath.Join(dir, "ordered")).run()
+	}
 	args := map[string][]string{
 		"floor":    {namespace, filepath.Join(dir, "lines")},
 		"flux":     {namespace, filepath.Join(dir, "chart", "templates", "all.yaml")},
@@ -42,6 +52,13 @@ func (l *lab) deploy(tool, namespace, dir string) row {
 		"foresail": {"sync", "bench", filepath.Join(dir, "chart"), "-n", namespace, "--no-wait"},
 	}
 	return l.command(tool, args[tool]...).run()
+}
+
+// floor applies some objects in a new namespace.
+func (l *lab) floor(docs Docs) row {
+	namespace := l.Namespace(l.b)
+	defer l.settle(namespace, docs)
+	return l.deploy("floor", namespace, l.chart(docs))
 }
 
 // compare has the tools take turns, each in a new namespace.
@@ -58,7 +75,7 @@ func (l *lab) compare(docs Docs, rounds int, workloads []string, tools ...string
 			}
 		}
 	}
-	for _, workload := range workloads {
+	for _, workload := range slices.Compact(workloads) {
 		for _, tool := range tools {
 			median(rows[[2]string{workload, tool}]).print(workload, tool)
 		}
@@ -68,13 +85,18 @@ func (l *lab) compare(docs Docs, rounds int, workloads []string, tools ...string
 func BenchmarkCommand(b *testing.B) {
 	l := newLab(b)
 	l.compare(waves(), rounds, []string{"waves-20"}, "floor", "foresail") // Helm and ssa have no waves
-	l.compare(wide(1000), rounds, []string{"install-1000", "unchanged-1000"}, "floor", "helm", "flux", "foresail")
+	workloads := []string{"install-1000", "unchanged-1000"}
+	l.compare(wide(1000), rounds, workloads, "floor", "ordered", "helm", "flux", "foresail")
 }
 
 func BenchmarkCommandTenfold(b *testing.B) {
-	for _, tool := range []string{"floor", "foresail"} {
+	for _, tool := range []string{"ordered", "foresail"} {
 		b.Run(tool, func(b *testing.B) {
-			newLab(b).compare(wide(10_000), 1, []string{"install-10000", "unchanged-10000"}, tool)
+			l := newLab(b)
+			for _, size := range []int{1000, 10_000} {
+				unchanged := fmt.Sprint("unchanged-", size)
+				l.compare(wide(size), 1, []string{fmt.Sprint("install-", size), unchanged, unchanged, unchanged}, tool)
+			}
 		})
 	}
 }

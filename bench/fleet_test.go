@@ -4,16 +4,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
@@ -21,47 +19,10 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/yaml"
 
-	"foresail.dev/foresail/deploy/crds"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/testing/testrepo"
 	. "foresail.dev/foresail/internal/testing/testsync"
 )
-
-// fleet is a lab with controllers.
-type fleet struct {
-	*lab
-	home         string
-	applications dynamic.ResourceInterface
-	replicas     []*process
-}
-
-func (l *lab) fleet(shards int, flags ...string) *fleet {
-	f := &fleet{lab: l, home: l.Namespace(l.b)}
-	f.applications = l.Dynamic.Resource(schema.GroupVersionResource{
-		Group: "argoproj.io", Version: "v1alpha1", Resource: "applications",
-	}).Namespace(f.home)
-	l.Apply(l.b, f.home, Docs{Doc(crds.Applications), Doc(crds.AppProjects), Doc(crds.ApplicationSets),
-		Object("argoproj.io/v1alpha1", "AppProject", "default").
-			Merge(`spec: {sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}]}`)}.String())
-	for range shards {
-		p := l.command("foresail", "controller", "-n", f.home, fmt.Sprint("--shards=", shards),
-			"--metrics-bind-address=0", "--health-probe-bind-address=0")
-		p.Args = append(p.Args, flags...)
-		l.check(p.Start())
-		f.replicas = append(f.replicas, p)
-	}
-	l.b.Cleanup(f.stop)
-	time.Sleep(time.Duration(shards*shards+1) * time.Second) // for them to start, and to share the shards out
-	return f
-}
-
-func (f *fleet) stop() {
-	for _, p := range f.replicas {
-		_ = p.Process.Signal(os.Interrupt)
-		_ = p.Wait()
-	}
-	f.replicas = nil
-}
 
 // group is some apps that share a repository and a namespace.
 type group struct {
@@ -72,8 +33,10 @@ type group struct {
 }
 
 func (f *fleet) group(apps map[string]Docs) *group {
-	g, files := &group{f, testrepo.Git(f.b), f.Namespace(f.b), apps}, map[string]string{}
+	g := &group{f, testrepo.Git(f.b), f.Namespace(f.b), map[string]Docs{}}
+	files := map[string]string{}
 	for name, docs := range apps {
+		g.apps[name] = docs
 		files[name+"/all.yaml"] = docs.String()
 	}
 	g.repo.Commit(files)
@@ -99,7 +62,7 @@ func (g *group) create() error {
 		creations.Go(func() error {
 			var application unstructured.Unstructured
 			err := yaml.Unmarshal(fmt.Appendf(nil, `{apiVersion: argoproj.io/v1alpha1, kind: Application,
-				metadata: {name: %[1]s.%[2]s, labels: {group: %[1]s}}, spec: {
+				metadata: {name: %[1]s.%[2]s, labels: {group: %[1]s, app: %[2]s}}, spec: {
 				project: default, source: {repoURL: %[3]q, targetRevision: main, path: %[2]s},
 				destination: {name: in-cluster, namespace: %[1]s},
 				syncPolicy: {automated: {prune: true, selfHeal: true}}}}`,
@@ -115,7 +78,7 @@ func (g *group) create() error {
 
 // await watches until each of a number of objects has passed a check.
 func (l *lab) await(resource dynamic.ResourceInterface, labels string, count int, passes func(map[string]any) bool) {
-	ctx, cancel := context.WithTimeout(l.b.Context(), 20*time.Minute)
+	ctx, cancel := context.WithTimeout(l.b.Context(), 40*time.Minute)
 	defer cancel()
 	passed := map[string]bool{}
 	_, err := watchtools.UntilWithSync(ctx, &cache.ListWatch{
@@ -136,27 +99,19 @@ func (l *lab) await(resource dynamic.ResourceInterface, labels string, count int
 	l.check(err)
 }
 
-func (g *group) awaitSynced() {
+// awaitSynced waits for some apps or, with none named, for all.
+func (g *group) awaitSynced(names ...string) {
+	labels, count := "group="+g.namespace, len(g.apps)
+	if names != nil {
+		labels += ",app in (" + strings.Join(names, ",") + ")"
+		count = len(names)
+	}
 	revision := g.repo.Run("rev-parse", "HEAD")
-	g.await(g.applications, "group="+g.namespace, len(g.apps), func(application map[string]any) bool {
+	g.await(g.applications, labels, count, func(application map[string]any) bool {
 		status := func(path ...string) string { return manifest.String(application["status"], path...) }
 		return status("sync", "revision") == revision && status("sync", "status") == "Synced" &&
 			status("health", "status") == "Healthy" && status("operationState", "phase") == "Succeeded"
 	})
-}
-
-// measure returns a row for each replica.
-func (f *fleet) measure(work func()) (rows []row) {
-	for _, p := range f.replicas {
-		p.requests()
-	}
-	started := time.Now()
-	work()
-	took := time.Since(started)
-	for _, p := range f.replicas {
-		rows = append(rows, row{took, p.peak(), p.requests()})
-	}
-	return rows
 }
 
 // rollOut measures from the first Application's creation until all are synced and healthy.
@@ -177,23 +132,4 @@ func (g *group) refresh(app string) {
 	_, err := g.applications.Patch(g.b.Context(), g.namespace+"."+app, types.MergePatchType,
 		[]byte(`{"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}`), metav1.PatchOptions{})
 	g.check(err)
-}
-
-// commitToWrite measures from the refresh after a commit until the changed ConfigMap is written.
-func (g *group) commitToWrite(value string) row {
-	g.commit("app-0", value)
-	configs := g.Client.CoreV1().ConfigMaps(g.namespace)
-	current, err := configs.Get(g.b.Context(), "app-0", metav1.GetOptions{})
-	g.check(err)
-	changes, err := configs.Watch(g.b.Context(), metav1.SingleObject(current.ObjectMeta))
-	g.check(err)
-	defer changes.Stop()
-	r := g.measure(func() {
-		g.refresh("app-0")
-		if config, ok := (<-changes.ResultChan()).Object.(*corev1.ConfigMap); !ok || config.Data["VALUE"] != value {
-			g.b.Fatal("the commit did not arrive")
-		}
-	})[0]
-	g.awaitSynced()
-	return r
 }

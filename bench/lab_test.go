@@ -36,7 +36,7 @@ func newLab(b *testing.B) *lab {
 	b.ReportMetric(0, "ns/op") // the figures are in the rows
 	l := &lab{b: b, audit: filepath.Join(b.TempDir(), "audit.log")}
 	l.Cluster = testcluster.Start(b, "--audit-log", l.audit)
-	fmt.Printf("\n%-26s %-10s %8s %6s  %s\n", "workload", "tool", "seconds", "MiB", "requests")
+	fmt.Printf("\n%-26s %-10s %8s %6s %6s  %s\n", "workload", "tool", "seconds", "CPU", "MiB", "requests")
 	return l
 }
 
@@ -50,8 +50,9 @@ func (l *lab) check(err error) {
 // process is a program that runs as an administrator of its own.
 type process struct {
 	*exec.Cmd
-	lab  *lab
-	user string
+	lab        *lab
+	user       string
+	kubeconfig string
 	// read is how much of the audit log has been counted.
 	read    int64
 	peakMiB atomic.Uint64
@@ -73,6 +74,8 @@ func (l *lab) command(program string, args ...string) *process {
 		lab:  l,
 		user: "system:serviceaccount:default:" + name,
 		read: info.Size(),
+
+		kubeconfig: kubeconfig,
 	}
 	p.Env, p.Stderr = append(os.Environ(), "KUBECONFIG="+kubeconfig, "HOME="+l.b.TempDir()), &p.output
 	return p
@@ -87,6 +90,21 @@ func (p *process) peak() uint64 {
 		}
 	}
 	return p.peakMiB.Load()
+}
+
+// cpu reads the processor time so far, without that of its children. It is 0 where there is no /proc.
+func (p *process) cpu() time.Duration {
+	if proc, err := procfs.NewProc(p.Process.Pid); err == nil {
+		if stat, err := proc.Stat(); err == nil {
+			return time.Duration(stat.CPUTime() * float64(time.Second))
+		}
+	}
+	return 0
+}
+
+func (p *process) stop() {
+	_ = p.Process.Signal(os.Interrupt) // it may have ended
+	_ = p.Wait()
 }
 
 func (p *process) run() row {
@@ -111,7 +129,8 @@ func (p *process) measure(b *testing.B) row {
 			if err != nil {
 				b.Fatalf("%s: %v\n%s", p, err, &p.output)
 			}
-			return row{took: time.Since(started), peakMiB: p.peakMiB.Load()}
+			cpu := p.ProcessState.UserTime() + p.ProcessState.SystemTime()
+			return row{took: time.Since(started), cpu: cpu, peakMiB: p.peakMiB.Load()}
 		}
 	}
 }
@@ -150,9 +169,9 @@ func (p *process) requests() map[string]int {
 
 // row is one measurement.
 type row struct {
-	took     time.Duration
-	peakMiB  uint64
-	requests map[string]int
+	took, cpu time.Duration
+	peakMiB   uint64
+	requests  map[string]int
 }
 
 func (r row) print(workload, tool string) {
@@ -160,7 +179,8 @@ func (r row) print(workload, tool string) {
 	for _, verb := range slices.Sorted(maps.Keys(r.requests)) {
 		counts = append(counts, fmt.Sprint(r.requests[verb], " ", verb))
 	}
-	fmt.Printf("%-26s %-10s %8.2f %6d  %s\n", workload, tool, r.took.Seconds(), r.peakMiB, strings.Join(counts, ", "))
+	fmt.Printf("%-26s %-10s %8.2f %6.2f %6d  %s\n",
+		workload, tool, r.took.Seconds(), r.cpu.Seconds(), r.peakMiB, strings.Join(counts, ", "))
 }
 
 func median(rows []row) row {

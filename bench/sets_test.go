@@ -29,7 +29,7 @@ const (
 
 // The Applications are not marked, so the controller syncs none of them and the rows hold only their creation.
 func BenchmarkApplicationSet(b *testing.B) {
-	f := newLab(b).fleet(1, "--applications=marked", "--applicationsets=all")
+	f := newLab(b).fleet(install{bare: true, flags: []string{"--applications=marked", "--applicationsets=all"}})
 	sets := f.Dynamic.Resource(schema.GroupVersionResource{
 		Group: argo.SetKind.Group, Version: "v1alpha1", Resource: "applicationsets",
 	}).Namespace(f.home)
