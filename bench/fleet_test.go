@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -30,10 +31,12 @@ type group struct {
 	repo      *testrepo.GitRepo
 	namespace string
 	apps      map[string]Docs
+	// elsewhere has the namespace of each app that is not in the group's own.
+	elsewhere map[string]string
 }
 
 func (f *fleet) group(apps map[string]Docs) *group {
-	g := &group{f, testrepo.Git(f.b), f.Namespace(f.b), map[string]Docs{}}
+	g := &group{f, testrepo.Git(f.b), f.Namespace(f.b), map[string]Docs{}, map[string]string{}}
 	files := map[string]string{}
 	for name, docs := range apps {
 		g.apps[name] = docs
@@ -42,6 +45,20 @@ func (f *fleet) group(apps map[string]Docs) *group {
 	g.repo.Commit(files)
 	return g
 }
+
+// spread puts no more than 300 apps in a namespace. The work of Kubernetes' own controllers for a Deployment grows with
+// the others beside it.
+func (g *group) spread() *group {
+	for names := range slices.Chunk(slices.Sorted(maps.Keys(g.apps)), 300) {
+		namespace := g.Namespace(g.b)
+		for _, name := range names {
+			g.elsewhere[name] = namespace
+		}
+	}
+	return g
+}
+
+func (g *group) namespaceOf(app string) string { return cmp.Or(g.elsewhere[app], g.namespace) }
 
 func units(count int, extra ...func(name string) Doc) map[string]Docs {
 	apps := map[string]Docs{}
@@ -64,9 +81,9 @@ func (g *group) create() error {
 			err := yaml.Unmarshal(fmt.Appendf(nil, `{apiVersion: argoproj.io/v1alpha1, kind: Application,
 				metadata: {name: %[1]s.%[2]s, labels: {group: %[1]s, app: %[2]s}}, spec: {
 				project: default, source: {repoURL: %[3]q, targetRevision: main, path: %[2]s},
-				destination: {name: in-cluster, namespace: %[1]s},
+				destination: {name: in-cluster, namespace: %[4]s},
 				syncPolicy: {automated: {prune: true, selfHeal: true}}}}`,
-				g.namespace, name, g.repo.URL), &application)
+				g.namespace, name, g.repo.URL, g.namespaceOf(name)), &application)
 			if err == nil {
 				_, err = g.applications.Create(g.b.Context(), &application, metav1.CreateOptions{})
 			}
@@ -120,7 +137,13 @@ func (g *group) rollOut() []row {
 		g.check(g.create())
 		g.awaitSynced()
 	})
-	g.settle(g.namespace, slices.Concat(slices.Collect(maps.Values(g.apps))...))
+	byNamespace := map[string]Docs{}
+	for name, docs := range g.apps {
+		byNamespace[g.namespaceOf(name)] = append(byNamespace[g.namespaceOf(name)], docs...)
+	}
+	for namespace, docs := range byNamespace {
+		g.settle(namespace, docs)
+	}
 	return rows
 }
 

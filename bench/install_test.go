@@ -203,7 +203,7 @@ func (g *group) push(to *replica) {
 
 // awaitValue returns a function that waits until a ConfigMap has a value.
 func (g *group) awaitValue(name, value string) func() {
-	configs := g.Client.CoreV1().ConfigMaps(g.namespace)
+	configs := g.Client.CoreV1().ConfigMaps(g.namespaceOf(name))
 	current, err := configs.Get(g.b.Context(), name, metav1.GetOptions{})
 	g.check(err)
 	changes, err := configs.Watch(g.b.Context(), metav1.SingleObject(current.ObjectMeta))

@@ -11,6 +11,15 @@ import (
 	. "foresail.dev/foresail/internal/testing/testsync"
 )
 
+// noise returns text that does not compress.
+func noise(size int) string {
+	var text strings.Builder
+	for text.Len() < size {
+		text.WriteString(rand.Text())
+	}
+	return text.String()
+}
+
 // What the controller is never sent can cost it neither memory nor time.
 // The benchmarks measure both, beside 20,000 objects.
 func TestUnrelatedObjectsAreNeverRead(t *testing.T) {
@@ -19,11 +28,7 @@ func TestUnrelatedObjectsAreNeverRead(t *testing.T) {
 	site := testcontroller.On(t, testcluster.Start(t)) // on the shared cluster it would also hear of other tests' apps
 	app := site.App("shop")
 	for i := range strangers / 2 {
-		var noise strings.Builder // it must not compress
-		for noise.Len() < size {
-			noise.WriteString(rand.Text())
-		}
-		name, data := fmt.Sprint("stranger-", i), "V="+noise.String()
+		name, data := fmt.Sprint("stranger-", i), "V="+noise(size)
 		site.Cluster.Apply(t, app.NS, Docs{ConfigMap(name, data), Secret(name, data)}.String())
 	}
 	site.Start()

@@ -81,7 +81,8 @@ func (c *Client) listAll(ctx context.Context, q Query, accept string, keep func(
 	var whole Page
 	for tries := 1; ; {
 		page, err := c.page(ctx, q, accept, pageSize, whole.Next)
-		if apierrors.IsResourceExpired(err) && whole.Next != "" && tries < listTries {
+		expired := apierrors.IsResourceExpired(err) || apierrors.IsGone(err)
+		if expired && whole.Next != "" && tries < listTries {
 			tries++
 			whole = Page{}
 			continue

@@ -285,7 +285,7 @@ func (l *loader) noteUnstable(ctx context.Context, d desiredState) *desiredState
 	isUnstable := func(c argo.Condition) bool { return c.Type == argo.UnstableRenderWarning }
 	d.notes = slices.DeleteFunc(slices.Clone(d.notes), isUnstable)
 	if unstable != nil {
-		message := "the chart renders these differently each time, so every new commit changes them: "
+		message := "the chart renders these differently each time, so every change to the app changes them: "
 		d.notes = append(d.notes, argo.Condition{
 			Type:    argo.UnstableRenderWarning,
 			Message: message + policy.FirstFew(unstable),

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"foresail.dev/foresail/internal/event"
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/sync/plan"
 	"foresail.dev/foresail/internal/sync/run"
 	"foresail.dev/foresail/internal/sync/state"
 	"foresail.dev/foresail/internal/sync/store"
@@ -61,10 +63,14 @@ func (s *stream) emit(e event.Event) {
 	s.progress.Add(e)
 	s.tell(e)
 	if e.Type != event.Logged {
-		select {
-		case s.moved <- struct{}{}:
-		default:
-		}
+		s.signalMove()
+	}
+}
+
+func (s *stream) signalMove() {
+	select {
+	case s.moved <- struct{}{}:
+	default:
 	}
 }
 
@@ -118,7 +124,18 @@ func (s *stream) saveTo(ctx context.Context, journal *store.Journal) (stop func(
 	}
 }
 
+// busyGap spaces the saves of an operation that waits for nothing. They would only slow a busy API server further.
+const busyGap = 5 * time.Second
+
+func onlySends(progress *event.Progress) bool {
+	waits := func(step event.StepProgress) bool {
+		return step.Status == event.Waiting || step.Action == plan.RunHook && step.Status != event.Pending
+	}
+	return progress.Note == "" && !slices.ContainsFunc(progress.Steps, waits)
+}
+
 func (s *stream) keepSaving(ctx context.Context, journal *store.Journal) error {
+	savedAt := time.Now()
 	for pause := time.Second; kube.Sleep(ctx, pause) == nil; {
 		select {
 		case <-s.moved:
@@ -126,6 +143,11 @@ func (s *stream) keepSaving(ctx context.Context, journal *store.Journal) error {
 			return ctx.Err()
 		}
 		progress := s.snapshot()
+		if time.Since(savedAt) < busyGap && onlySends(progress) {
+			s.signalMove()
+			continue
+		}
+		savedAt = time.Now()
 		// Larger plans are saved less often, so that watching stays a small part of the work.
 		pause = time.Second + time.Duration(len(progress.Steps))*3*time.Millisecond
 		if blob, err := journal.Put(progress); err == nil {
