@@ -50,7 +50,7 @@ func (g *group) untilAllHaveIt(workload string, rendered int, commit func()) {
 
 func BenchmarkCommitInRepository(b *testing.B) {
 	f := newLab(b).fleet(install{})
-	single, many := f.group(units(1)), f.group(units(1000)).spread()
+	single, many := f.group(units(1)), f.largeGroup(1000)
 	single.rollOut()
 	many.rollOut()[0].print("apps-1000", "foresail")
 	single.commits("refresh-1-of-1", "foresail", 7, 2*time.Second, single.refreshFirst)
@@ -101,7 +101,7 @@ func BenchmarkCommitToSharedBase(b *testing.B) {
 func BenchmarkRestart(b *testing.B) {
 	const last = "app-999"
 	f := newLab(b).fleet(install{})
-	g := f.group(units(3000)).spread()
+	g := f.largeGroup(3000)
 	g.rollOut()[0].print("apps-3000", "foresail")
 	f.saveHeap("apps-3000.heap")
 	f.stop()

@@ -47,7 +47,7 @@ func BenchmarkControllerWhileBusy(b *testing.B) {
 func BenchmarkControllerTenThousand(b *testing.B) {
 	b.Run("apps", func(b *testing.B) {
 		f := newLab(b).fleet(install{})
-		f.group(units(10_000)).spread().rollOut()[0].print("apps-10000", "foresail")
+		f.largeGroup(10_000).rollOut()[0].print("apps-10000", "foresail")
 		f.saveHeap("apps-10000.heap")
 	})
 	b.Run("objects", func(b *testing.B) {

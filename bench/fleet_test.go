@@ -46,9 +46,14 @@ func (f *fleet) group(apps map[string]Docs) *group {
 	return g
 }
 
-// spread puts no more than 300 apps in a namespace. The work of Kubernetes' own controllers for a Deployment grows with
-// the others beside it.
-func (g *group) spread() *group {
+// largeGroup is some units with headless Services, and no more than 300 in a namespace. Otherwise Kubernetes' own work
+// would grow with the square of their number: for each Service's address, and for each Deployment.
+func (f *fleet) largeGroup(count int) *group {
+	apps := units(count)
+	for _, docs := range apps {
+		docs[serviceIndex] = docs[serviceIndex].Merge("spec: {clusterIP: None}")
+	}
+	g := f.group(apps)
 	for names := range slices.Chunk(slices.Sorted(maps.Keys(g.apps)), 300) {
 		namespace := g.Namespace(g.b)
 		for _, name := range names {
@@ -148,7 +153,8 @@ func (g *group) rollOut() []row {
 }
 
 func (g *group) commit(app, value string) {
-	g.repo.Commit(map[string]string{app + "/all.yaml": unit(app, value).String()})
+	g.apps[app][configIndex] = unit(app, value)[configIndex]
+	g.repo.Commit(map[string]string{app + "/all.yaml": g.apps[app].String()})
 }
 
 func (g *group) refresh(app string) {

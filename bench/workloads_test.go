@@ -20,6 +20,9 @@ func unit(name, value string) Docs {
 		Deployment(name, "ServiceAccount/"+name, "ConfigMap/"+name).Merge("spec: {replicas: 0}")}
 }
 
+// The places of two objects in a unit.
+const configIndex, serviceIndex = 1, 2
+
 func wide(objects int) (docs Docs) {
 	for n := range objects / 4 {
 		docs = append(docs, unit(fmt.Sprint("unit-", n), "1")...)

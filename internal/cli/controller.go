@@ -3,14 +3,13 @@ package cli
 import (
 	"fmt"
 	"log/slog"
-	"os"
-	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"foresail.dev/foresail/internal/controller"
+	"foresail.dev/foresail/internal/memory"
 )
 
 func (c *console) controllerCommand() *cobra.Command {
@@ -39,9 +38,7 @@ Replicas elect a leader or, with --shards, divide the apps.`,
 			if err != nil {
 				return err
 			}
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(50) // it mostly waits for the API server, so memory is dearer than collecting
-			}
+			go memory.CollectEagerly(command.Context())
 			return controller.Run(command.Context(), config, options)
 		},
 	}

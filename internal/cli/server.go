@@ -3,11 +3,10 @@ package cli
 import (
 	"fmt"
 	"net"
-	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
+	"foresail.dev/foresail/internal/memory"
 	"foresail.dev/foresail/internal/server"
 )
 
@@ -39,9 +38,7 @@ sign in as they do to Argo CD, and argocd-rbac-cm decides what they may do. A co
 			if err != nil {
 				return fmt.Errorf("%w; choose another address with --listen", err)
 			}
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(50) // most of its heap is Applications that stay
-			}
+			go memory.CollectEagerly(command.Context())
 			return server.Serve(command.Context(), config, listener, options)
 		},
 	}

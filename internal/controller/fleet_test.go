@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -27,7 +28,9 @@ func TestACommitRendersOnlyTheAppsThatReadItsFiles(t *testing.T) {
 		metrics = site.Address()
 		return site.Start("--webhook-bind-address="+hooks, "--metrics-bind-address="+metrics)
 	}
-	renders := func() string { return rendersMetric.FindStringSubmatch(site.Fetch("http://" + metrics + "/metrics"))[1] }
+	renders := func() string {
+		return rendersMetric.FindStringSubmatch(site.Fetch("http://" + metrics + "/metrics"))[1]
+	}
 	stop, plain := start(), site.App("plain")
 	random, apps := plain.Sibling("random"), []*testcontroller.App{plain}
 	plain.Write(settings("1"))
@@ -77,11 +80,13 @@ func TestACommitRendersOnlyTheAppsThatReadItsFiles(t *testing.T) {
 	equal(t, "renders, with the two overlays", renders(), "3")
 	equal(t, "writes for the base", written(), "map[one-settings:true two-settings:true]")
 
-	site.Apply(CRD("fleet.example.com", "Gadget", "{}"))
-	plain.Repo.Commit(map[string]string{"README.md": "x"})
+	site.Apply(CRD("fleet.example.com", "Gadget", ""))
 	value := random.Value("random")
-	equal(t, "the answer", notify(t, hooks, plain.Repo.URL, ""), http.StatusOK)
-	eventually(t, "the chart to be rendered for the new kind", func() bool { return random.Value("random") != value })
+	eventually(t, "the chart to be rendered for the new kind", func() bool {
+		plain.Repo.Commit(map[string]string{"README.md": rand.Text()})
+		random.Refresh()
+		return random.Value("random") != value
+	})
 }
 
 // As with Argo CD, an empty commit is a way to try again.

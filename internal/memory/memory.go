@@ -1,4 +1,5 @@
-// Package memory watches the process's memory on behalf of interpreters, which count no allocations themselves.
+// Package memory paces the collector, and watches the process's memory on behalf of interpreters, which count no
+// allocations themselves.
 package memory
 
 import (

@@ -26,9 +26,9 @@ type desiredState struct {
 
 	loaded *engine.Desired
 	digest string
-	// Either renderedAt is set, or stored names the manifests in the state.
+	// Either renderedAt is set, or stored is the operation whose manifests in the state stand for a render.
 	renderedAt time.Time
-	stored     state.Blob
+	stored     *state.Operation
 	// replaces is the operation whose stored manifests a hard refresh has set aside.
 	replaces string
 	// refreshedTo is the digest that a hard refresh gave, if that was a new one. A failed sync is then tried again.
@@ -36,6 +36,13 @@ type desiredState struct {
 
 	types []string
 	notes []argo.Condition
+}
+
+func (d *desiredState) storedBlob() state.Blob {
+	if d.stored == nil {
+		return ""
+	}
+	return d.stored.Manifests
 }
 
 func (d *desiredState) forPolicy(t *target, st *state.State) *policy.Desired {
@@ -54,7 +61,7 @@ func (d *desiredState) forPolicy(t *target, st *state.State) *policy.Desired {
 		HeadInputs:    app.Inputs(app.Spec.AllSources(), d.revisions),
 		OwnInputs:     d.loaded.OwnInputs,
 		Digest:        d.digest,
-		Stored:        d.stored,
+		Stored:        d.storedBlob(),
 		Attempt:       manifest.Hash(attempt),
 		Options:       d.options,
 		Empty:         len(manifests.Resources) == 0,

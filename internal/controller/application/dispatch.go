@@ -82,12 +82,10 @@ func (w *shardWorker) process(key Key, cause urgency, release func()) {
 	if overlaps {
 		return
 	}
-	overdue := time.AfterFunc(slotTime, release)
 	if err := run.Recover(func() error { return r.reconcile(cause) }); err != nil && w.life.Err() == nil {
 		w.config.Log.Error("cannot reconcile", "application", key.String(), "error", err)
 		r.failed()
 	}
-	overdue.Stop()
 	var started *task
 	if r.memory != nil && (cause == specChanged || cause == sourcesChanged) {
 		started = r.memory.tasks.current

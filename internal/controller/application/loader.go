@@ -132,10 +132,13 @@ func (l *loader) fill(ctx context.Context, d *desiredState) (err error) {
 	old := cmp.Or(l.previous, &desiredState{})
 	sameInputs := old.loaded != nil && old.loaded.Inputs == inputs
 	synced := l.syncedWith(inputs)
-	if synced == nil {
+	switch {
+	case synced == nil:
 		synced = l.syncedAlike(ctx, d)
+	case sameInputs && old.stored != nil && old.stored.ID == synced.ID:
+		synced = old.stored // it may have the trace of a later render
 	}
-	d.types, d.notes = l.described(d)
+	d.types, d.notes = l.described(d, synced)
 	switch {
 	case !l.render.hard && sameInputs && synced != nil && synced.ID == old.replaces:
 		d.replaces = old.replaces
@@ -148,7 +151,7 @@ func (l *loader) fill(ctx context.Context, d *desiredState) (err error) {
 	case t.app.NeedsSignatures(): // only a render checks them, and the stored manifests may be older than the policy
 		err = l.renderAnew(ctx, d, synced)
 	default:
-		err = l.useStored(ctx, d, withTraceOf(old, synced))
+		err = l.useStored(ctx, d, synced)
 	}
 	if err != nil {
 		d.loaded = nil
@@ -177,6 +180,7 @@ func (l *loader) renderAnew(ctx context.Context, d *desiredState, synced *state.
 	if synced != nil && !l.render.hard {
 		traced := *synced
 		traced.Trace = d.loaded.Trace
+		traced.SyncOptions = d.options
 		return l.useStored(ctx, d, &traced)
 	}
 	if synced != nil {
@@ -188,7 +192,7 @@ func (l *loader) renderAnew(ctx context.Context, d *desiredState, synced *state.
 
 func (l *loader) useStored(ctx context.Context, d *desiredState, op *state.Operation) (err error) {
 	d.renderedAt = time.Time{}
-	d.stored = op.Manifests
+	d.stored = op
 	d.loaded, err = l.target.engine.Load(ctx, l.target.engine.Stored(op), d.options)
 	return err
 }
@@ -206,18 +210,8 @@ func (l *loader) syncedWith(inputs string) *state.Operation {
 	return synced
 }
 
-// withTraceOf keeps what the last render has read, which is newer than what was stored with the same manifests.
-func withTraceOf(old *desiredState, op *state.Operation) *state.Operation {
-	if old.loaded == nil || old.stored != op.Manifests || old.loaded.Inputs != op.Inputs {
-		return op
-	}
-	traced := *op
-	traced.Trace = old.loaded.Trace
-	return &traced
-}
-
 // described returns what an earlier render of the same sources has said of them, as stored manifests do not tell.
-func (l *loader) described(d *desiredState) (types []string, notes []argo.Condition) {
+func (l *loader) described(d *desiredState, synced *state.Operation) (types []string, notes []argo.Condition) {
 	old := l.previous
 	switch {
 	case l.status == nil:
@@ -225,7 +219,8 @@ func (l *loader) described(d *desiredState) (types []string, notes []argo.Condit
 	case old == nil:
 		other := func(c argo.Condition) bool { return !slices.Contains(noteTypes, c.Type) }
 		return l.status.AllSourceTypes(), slices.DeleteFunc(slices.Clone(l.status.Conditions), other)
-	case old.err == nil && slices.Equal(old.basis, d.basis) && slices.Equal(old.options, d.options):
+	case old.err != nil || !slices.Equal(old.options, d.options):
+	case slices.Equal(old.basis, d.basis), synced != nil && synced.Manifests == old.storedBlob():
 		return old.types, old.notes
 	}
 	return nil, nil

@@ -14,6 +14,7 @@ import (
 	"foresail.dev/foresail/internal/controller/application/policy"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/sync/engine"
+	"foresail.dev/foresail/internal/sync/health"
 	"foresail.dev/foresail/internal/sync/store"
 )
 
@@ -22,6 +23,8 @@ const (
 	requestTimeout = 5 * time.Minute
 	// resyncPeriod is the longest time between two reconciles of an app.
 	resyncPeriod = time.Hour
+	// A settled app's manifests are unloaded. More than fewObjects take a while to load, and stay until a poll.
+	fewObjects = 25
 )
 
 // reconciler serves one Application, and is its only writer. One reconcile runs at a time.
@@ -92,7 +95,22 @@ func (r *reconciler) reconcile(cause urgency) error {
 		return r.stopServing(live)
 	}
 	r.remember(live, primed)
-	return r.update(newUpdate(live, r.pushedAt.Load() != nil && cause != background), catalog)
+	u := newUpdate(live, r.pushedAt.Load() != nil && cause != background)
+	if err := r.update(u, catalog); err != nil {
+		return err
+	}
+	idle := u.read != nil && isSettled(u.next) && r.memory.tasks.current == nil
+	if idle && (cause == background || r.size.Load() <= fewObjects) {
+		r.memory.sources.unload(r.memory.target)
+	}
+	return nil
+}
+
+// isSettled reports whether an Application's status shows nothing left to do.
+func isSettled(app *argo.Application) bool {
+	status := app.Status
+	return app.Idle() && app.Compared() && status.Sync.Status == argo.Synced &&
+		status.Health.Status == string(health.Healthy)
 }
 
 func (r *reconciler) update(u *update, catalog *settings.Catalog) error {

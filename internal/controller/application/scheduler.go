@@ -27,8 +27,9 @@ const (
 	// laneWidth bounds the reconciles of one lane, and so the memory that a burst takes.
 	laneWidth       = 32
 	backgroundWidth = 4
-	// slotTime is how long a reconcile keeps its slot. A longer one is waiting for a host.
-	slotTime = 2 * time.Second
+	// activeTime is how long a reconcile counts as work. A longer one is waiting for a host. It then holds up
+	// the background no more, and gives up a slot there, as that lane is shared by all hosts.
+	activeTime = 2 * time.Second
 	// quietTime is how long all other work must have paused before the background goes on.
 	// However busy the worker is, one background reconcile starts in each starvationTime.
 	quietTime      = 100 * time.Millisecond
@@ -60,7 +61,7 @@ type scheduler struct {
 	lanes map[laneKey]*lane
 	// tickets holds each app's valid ticket. One that was overtaken by a more urgent one is left in its lane.
 	tickets map[Key]*ticket
-	// foreground counts the other reconciles that hold a slot, and busyAt is when other work was last seen.
+	// foreground counts the other reconciles that are active, and busyAt is when other work was last seen.
 	foreground int
 	busyAt     time.Time
 	wake       chan struct{}
@@ -113,13 +114,7 @@ func (s *scheduler) startNext(key laneKey, width int) bool {
 			continue
 		}
 		delete(s.tickets, t.app)
-		s.count(key, l, 1)
-		t.start(sync.OnceFunc(func() {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.count(key, l, -1)
-			s.fill(key)
-		}))
+		s.start(t, l)
 		return true
 	}
 	if l != nil && l.running == 0 && len(l.waiting) == 0 {
@@ -128,12 +123,30 @@ func (s *scheduler) startNext(key laneKey, width int) bool {
 	return false
 }
 
-func (s *scheduler) count(key laneKey, l *lane, change int) {
-	l.running += change
-	if key.urgency != background {
-		s.foreground += change
-		s.busyAt = time.Now()
+func (s *scheduler) start(t *ticket, l *lane) {
+	l.running++
+	free := sync.OnceFunc(func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		l.running--
+		s.fill(t.lane)
+	})
+	inactive := free
+	if t.lane.urgency != background {
+		s.foreground++
+		inactive = sync.OnceFunc(func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.foreground--
+			s.busyAt = time.Now()
+		})
 	}
+	overdue := time.AfterFunc(activeTime, inactive)
+	t.start(func() {
+		overdue.Stop()
+		inactive()
+		free()
+	})
 }
 
 // noteWork tells of work outside a reconcile, which the background gives way to.

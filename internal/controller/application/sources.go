@@ -10,6 +10,7 @@ import (
 	"foresail.dev/foresail/internal/controller/application/policy"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/source"
+	"foresail.dev/foresail/internal/sync/engine"
 	"foresail.dev/foresail/internal/sync/state"
 )
 
@@ -19,7 +20,8 @@ type sourceReader struct {
 	running *sourceRead
 	// desired is the last render, which may have failed.
 	desired *desiredState
-	// epoch grows when desired has to be loaded again: an operation may have stored manifests, or brought kinds.
+	// epoch grows when desired has to be loaded again: an operation may have stored manifests, or brought kinds,
+	// or the manifests were unloaded.
 	epoch int
 	// checkStable says that a chart was just synced, and is to be rendered again to see whether it comes out the same.
 	checkStable bool
@@ -188,6 +190,22 @@ func (s *sourceReader) operationEnded(t *task) {
 	s.epoch++
 	s.checkStable = t != nil && t.result.Release > 0 && s.desired != nil &&
 		slices.Contains(s.desired.types, source.TypeHelm)
+}
+
+// unload frees the manifests if the state has them at hand, so that the next read loads them from there.
+func (s *sourceReader) unload(t *target) {
+	if s.running != nil || s.desired == nil || s.desired.err != nil || t.app.NeedsSignatures() {
+		return
+	}
+	if !t.engine.Store.Holds(s.desired.storedBlob()) {
+		return
+	}
+	rendered := *s.desired.loaded.Rendered
+	rendered.Objects = nil
+	unloaded := *s.desired
+	unloaded.loaded = &engine.Desired{Rendered: &rendered}
+	s.desired = &unloaded
+	s.epoch++
 }
 
 // ownInputs digests the app's own files and parameters as they were last rendered, or is empty.

@@ -8,7 +8,6 @@ import (
 	"foresail.dev/foresail/internal/controller/shard"
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
-	"foresail.dev/foresail/internal/sync/health"
 	"foresail.dev/foresail/internal/sync/state"
 	"foresail.dev/foresail/internal/sync/store"
 )
@@ -79,9 +78,7 @@ func (r *reconciler) prime(head *manifest.Live, relists int64) *lastRead {
 func settledRead(w *shardWorker, live *manifest.Live, st *state.State) *lastRead {
 	catalog := w.config.Settings.Catalog()
 	application, err := argo.Decode(live.Object)
-	status := application.Status
-	settled := application.Idle() && application.Compared() && st.Current == nil && len(st.PutBacks) == 0 &&
-		status.Sync.Status == argo.Synced && status.Health.Status == string(health.Healthy)
+	settled := isSettled(application) && st.Current == nil && len(st.PutBacks) == 0
 	if err != nil || !settled || !w.scope.serves(live, catalog) {
 		return nil
 	}
@@ -89,7 +86,8 @@ func settledRead(w *shardWorker, live *manifest.Live, st *state.State) *lastRead
 	if err != nil || app.Check() != nil {
 		return nil
 	}
-	read := &lastRead{sources: app.Spec.AllSources(), project: app.ProjectName(), revisions: status.Sync.AllRevisions()}
+	read := &lastRead{sources: app.Spec.AllSources(), project: app.ProjectName()}
+	read.revisions = application.Status.Sync.AllRevisions()
 	if last := lastTraced(st); last != nil {
 		read.trace = last.Trace
 	}

@@ -17,7 +17,10 @@ import (
 
 const (
 	// taskSlotTime is how long a task keeps its slot, so that a large app does not keep the small ones waiting.
-	taskSlotTime = 5 * time.Second
+	// One of no more than smallPlan steps keeps it for smallTaskSlotTime. If that is slow, so is the API server,
+	// and more tasks at once would only make it slower.
+	taskSlotTime, smallTaskSlotTime = 5 * time.Second, time.Minute
+	smallPlan                       = 50
 	// progressDelay gathers a task's events into one reconcile.
 	progressDelay = time.Second
 )
@@ -75,7 +78,8 @@ func (t *task) run(w *shardWorker, on *target) {
 		defer t.releaseSlot()
 		t.admittedAt.Store(new(time.Now()))
 		close(t.admitted)
-		defer time.AfterFunc(taskSlotTime, t.releaseSlot).Stop()
+		defer time.AfterFunc(taskSlotTime, t.releaseUnlessSmall).Stop()
+		defer time.AfterFunc(smallTaskSlotTime, t.releaseSlot).Stop()
 		result, err = t.work(t, engine.Options{
 			Events:        t.addEvent,
 			Timeout:       w.config.SyncTimeout,
@@ -92,6 +96,15 @@ func (t *task) run(w *shardWorker, on *target) {
 	}
 	t.result = result
 	t.finishedAt = time.Now()
+}
+
+func (t *task) releaseUnlessSmall() {
+	t.mu.Lock()
+	steps := len(t.progress.Steps)
+	t.mu.Unlock()
+	if steps == 0 || steps > smallPlan {
+		t.releaseSlot()
+	}
 }
 
 // outcomeOf is the outcome of work that ended before the engine had it.

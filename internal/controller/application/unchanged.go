@@ -39,15 +39,22 @@ func (l *loader) reuse(ctx context.Context, d *desiredState) *desiredState {
 
 // syncedAlike returns the last sync as if it had been of the desired revisions, or nil if those may render otherwise.
 func (l *loader) syncedAlike(ctx context.Context, d *desiredState) *state.Operation {
-	last := lastTraced(l.state)
-	if last == nil || !slices.Equal(last.SyncOptions, d.options) || !l.rendersAlike(ctx, last.Trace, d.basis) {
-		return nil
+	candidates := []*state.Operation{lastTraced(l.state)}
+	// An operation that was stored without a trace has got one from a later render.
+	if old := l.previous; old != nil && old.err == nil && l.target.engine.Store.Holds(old.storedBlob()) {
+		candidates = append(candidates, old.stored)
 	}
-	app := l.target.app
-	alike := *last
-	alike.Revision = strings.Join(d.basis, ",")
-	alike.Inputs = app.Inputs(app.Spec.AllSources(), d.basis)
-	return &alike
+	for _, op := range candidates {
+		if op == nil || !slices.Equal(op.SyncOptions, d.options) || !l.rendersAlike(ctx, op.Trace, d.basis) {
+			continue
+		}
+		app := l.target.app
+		alike := *op
+		alike.Revision = strings.Join(d.basis, ",")
+		alike.Inputs = app.Inputs(app.Spec.AllSources(), d.basis)
+		return &alike
+	}
+	return nil
 }
 
 // lastTraced returns the newest operation that has stored manifests and their trace, or nil.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 
 	"foresail.dev/foresail/internal/argo"
@@ -60,10 +61,15 @@ func (r *reconciler) run() {
 		versions, closed := r.inbox.take()
 		r.unseen = append(r.unseen, versions...)
 		var next time.Time
-		err := run.Recover(func() (err error) {
-			next, err = r.reconcile(closed)
-			return err
+		// A goroutine of its own gives its deep stack back at once. This one sleeps, as do those of all other apps.
+		var turn errgroup.Group
+		turn.Go(func() error {
+			return run.Recover(func() (err error) {
+				next, err = r.reconcile(closed)
+				return err
+			})
 		})
+		err := turn.Wait()
 		switch {
 		case err != nil && w.life.Err() == nil:
 			w.log.Error("cannot reconcile notifications", "application", r.name(), "error", err)

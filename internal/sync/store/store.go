@@ -194,3 +194,9 @@ func (s *Store) read(ctx context.Context, h *head, blob state.Blob, into any) er
 	}
 	return unpack(blob, packed, into)
 }
+
+// Holds reports whether Get would find a blob of the state without a request.
+func (s *Store) Holds(blob state.Blob) bool {
+	h := s.current()
+	return h != nil && h.data[string(blob)] != nil
+}
