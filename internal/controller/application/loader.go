@@ -132,11 +132,12 @@ func (l *loader) fill(ctx context.Context, d *desiredState) (err error) {
 	old := cmp.Or(l.previous, &desiredState{})
 	sameInputs := old.loaded != nil && old.loaded.Inputs == inputs
 	synced := l.syncedWith(inputs)
-	switch {
-	case synced == nil:
+	// The same inputs keep their stored manifests, with the trace of a later render if there was one.
+	known := sameInputs && t.engine.Store.Holds(old.storedBlob())
+	if known && (synced == nil || synced.ID == old.stored.ID) {
+		synced = old.stored
+	} else if synced == nil {
 		synced = l.syncedAlike(ctx, d)
-	case sameInputs && old.stored != nil && old.stored.ID == synced.ID:
-		synced = old.stored // it may have the trace of a later render
 	}
 	d.types, d.notes = l.described(d, synced)
 	switch {
