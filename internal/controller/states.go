@@ -32,7 +32,6 @@ func (r *replica) stateNamespace() string {
 }
 
 func (r *replica) removeLeftStatesOnce(ctx context.Context) error {
-	const pageSize = 500
 	scope := r.options.scope()
 	left, err := store.Applications(ctx, r.client, r.stateNamespace())
 	maps.DeleteFunc(left, func(key types.NamespacedName, _ time.Time) bool { return !scope.Includes(key.Namespace) })
@@ -40,18 +39,12 @@ func (r *replica) removeLeftStatesOnce(ctx context.Context) error {
 		return err
 	}
 	// The list also shows that the kind is served. Without its CRD, every Application would read as absent.
-	for next := ""; ; {
-		page, err := r.client.ListMetadata(ctx, scope.Query(application.Type), pageSize, next)
-		if err != nil {
-			return err
-		}
-		for _, live := range page.Items {
-			delete(left, types.NamespacedName{Namespace: live.GetNamespace(), Name: live.GetName()})
-		}
-		next = page.Next
-		if next == "" {
-			break
-		}
+	existing, err := r.client.ListMetadata(ctx, scope.Query(application.Type), 0, "")
+	if err != nil {
+		return err
+	}
+	for _, live := range existing.Items {
+		delete(left, types.NamespacedName{Namespace: live.GetNamespace(), Name: live.GetName()})
 	}
 	for key, created := range left {
 		err = errors.Join(err, r.removeLeftState(ctx, key, created))

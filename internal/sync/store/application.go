@@ -25,24 +25,15 @@ func ForApplication(client *kube.Client, namespace, instance string, application
 func Applications(
 	ctx context.Context, client *kube.Client, namespace string,
 ) (map[types.NamespacedName]time.Time, error) {
-	const pageSize = 500
 	found := map[types.NamespacedName]time.Time{}
 	query := kube.Query{Type: kube.Secrets, Namespace: namespace, Labels: RoleLabel + " in (head,attachment)"}
-	for next := ""; ; {
-		page, err := client.ListMetadata(ctx, query, pageSize, next)
-		if err != nil {
-			return nil, err
+	secrets, err := client.ListMetadata(ctx, query, 0, "")
+	for _, secret := range secrets.Items {
+		home, name, _ := strings.Cut(secret.Annotation(applicationAnnotation), "/")
+		key := types.NamespacedName{Namespace: home, Name: name}
+		if created := secret.GetCreationTimestamp().Time; name != "" && created.After(found[key]) {
+			found[key] = created
 		}
-		for _, secret := range page.Items {
-			home, name, _ := strings.Cut(secret.Annotation(applicationAnnotation), "/")
-			key := types.NamespacedName{Namespace: home, Name: name}
-			if created := secret.GetCreationTimestamp().Time; name != "" && created.After(found[key]) {
-				found[key] = created
-			}
-		}
-		if page.Next == "" {
-			return found, nil
-		}
-		next = page.Next
 	}
+	return found, err
 }
