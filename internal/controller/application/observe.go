@@ -44,6 +44,9 @@ func (r *reconciler) observe(u *update, catalog *settings.Catalog) *observation 
 	switch {
 	case policy.NeedsComparison(s, u.now):
 		r.observeSources(u, seen)
+		if s.Task != nil { // a hook may have begun while the sources were read
+			s.Task.Hooks = m.tasks.current.status().Hooks
+		}
 	case u.next.DeletionTimestamp != nil:
 		u.refreshed = true
 	case s.Invalid != nil || s.Unresolved != nil:
