@@ -80,6 +80,15 @@ func TestACommitRendersOnlyTheAppsThatReadItsFiles(t *testing.T) {
 	equal(t, "renders, with the two overlays", renders(), "3")
 	equal(t, "writes for the base", written(), "map[one-settings:true two-settings:true]")
 
+	plain.Push(ConfigMap("other"))
+	plain.AwaitSynced()
+	for _, write := range site.Proxy.Writes() {
+		if write.Resource == "applications" && write.Verb == "patch" {
+			t.Errorf("before a prune, an app that the commit leaves alone was refreshed: %+v", write)
+		}
+	}
+	equal(t, "the pruned object", plain.Value("settings"), "")
+
 	site.Apply(CRD("fleet.example.com", "Gadget", ""))
 	value := random.Value("random")
 	eventually(t, "the chart to be rendered for the new kind", func() bool {

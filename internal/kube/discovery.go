@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -190,17 +191,25 @@ func (c *Client) discoverSince(ctx context.Context, asked time.Time) (*overview,
 	var version struct {
 		GitVersion string `json:"gitVersion"`
 	}
-	if _, err := c.do(ctx, request{verb: http.MethodGet, path: "/version"}, &version); err != nil {
-		return nil, err
-	}
-	if err := c.acceptVersion(version.GitVersion); err != nil {
-		return nil, err
-	}
 	client, err := discovery.NewDiscoveryClientForConfigAndClient(c.config, c.http)
 	if err != nil {
 		return nil, err
 	}
+	var beside errgroup.Group
+	beside.Go(func() error {
+		if _, err := c.do(ctx, request{verb: http.MethodGet, path: "/version"}, &version); err != nil {
+			return err
+		}
+		return c.acceptVersion(version.GitVersion)
+	})
 	_, lists, err := client.ServerGroupsAndResourcesWithContext(ctx)
+	if err := beside.Wait(); err != nil {
+		return nil, err
+	}
+	// Only the other request waits for an outage to end.
+	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		_, lists, err = client.ServerGroupsAndResourcesWithContext(ctx)
+	}
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, c.explain(err)
 	}

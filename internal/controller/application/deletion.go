@@ -50,7 +50,7 @@ func newDeletionTask(
 		common.Request = "delete"
 		common.By = "the controller"
 		common.Confirm = awaitApproval(apps, on.key, approval)
-		common.ShippedBy = shippedBy(w.config.Applications, on)
+		common.ShippedBy = shippedBy(w, on)
 		options.Options = common
 		options.Desired, err = renderUnrecorded(t.ctx, on)
 		if err != nil && hasHooks {

@@ -18,7 +18,7 @@ func newMaintenanceTask(w *shardWorker, on *target, desired *desiredState, d pol
 	app := on.engine
 	work := func(t *task, o engine.Options) (*event.Result, error) {
 		o.Timeout = maintenanceTimeout
-		o.ShippedBy = shippedBy(w.config.Applications, on)
+		o.ShippedBy = shippedBy(w, on)
 		switch d.Action {
 		case policy.Abandon:
 			o.Timeout = 0 // it lets running hooks end

@@ -38,13 +38,12 @@ type operationRequest struct {
 // operation carries a request out with the engine.
 type operation struct {
 	request operationRequest
-	config  *Config
-	apps    *Applications
+	worker  *shardWorker
 	target  *target
 }
 
 func newOperationTask(w *shardWorker, t *target, request operationRequest) *task {
-	o := &operation{request: request, config: w.config, apps: w.apps, target: t}
+	o := &operation{request: request, worker: w, target: t}
 	about := policy.Task{Record: request.record}
 	if d := request.desired; d != nil {
 		about.Inputs = d.loaded.Inputs
@@ -58,8 +57,8 @@ func (o *operation) run(t *task, options engine.Options) (result *event.Result, 
 	options.Request = policy.RequestOf(record)
 	options.By = cmp.Or(record.Operation.InitiatedBy.Username, "the controller")
 	approval := policy.ApprovalFor(record, o.request.previousEnd, o.request.staleApproval)
-	options.Confirm = awaitApproval(o.apps, o.target.key, approval)
-	options.ShippedBy = shippedBy(o.config.Applications, o.target)
+	options.Confirm = awaitApproval(o.worker.apps, o.target.key, approval)
+	options.ShippedBy = shippedBy(o.worker, o.target)
 	if record.Phase == argo.PhaseTerminating {
 		t.cancel(engine.ErrTerminated)
 	}
@@ -72,7 +71,7 @@ func (o *operation) run(t *task, options engine.Options) (result *event.Result, 
 		return o.recall(t, earlier), nil
 	}
 	if t.ctx.Err() == nil {
-		result, err = o.dispatch(kube.WithGuard(t.ctx, windowGuard(o.config.Settings, o.target, t)), t, options, st)
+		result, err = o.dispatch(kube.WithGuard(t.ctx, windowGuard(o.worker.config.Settings, o.target, t)), t, options, st)
 	}
 	if errors.Is(context.Cause(t.ctx), engine.ErrTerminated) && (result == nil || result.Outcome != state.Succeeded) {
 		return o.terminate(result, options), nil

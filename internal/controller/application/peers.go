@@ -27,6 +27,7 @@ const (
 // That spares an object which a commit has moved, whichever of the two apps syncs first.
 type peers struct {
 	apps   *Applications
+	worker *shardWorker
 	target *target
 
 	commit    policy.Commit
@@ -51,13 +52,14 @@ func newPeers(apps *Applications, t *target) *peers {
 var unlisted = engine.OtherApp{Name: "(the Applications cannot be listed)", Pending: true}
 
 // shippedBy returns the function that a task asks before each deletion.
-func shippedBy(caches *Caches, t *target) func(context.Context, plan.Leaving) engine.OtherApp {
+func shippedBy(w *shardWorker, t *target) func(context.Context, plan.Leaving) engine.OtherApp {
 	var mu sync.Mutex
 	p := newPeers(nil, t)
+	p.worker = w
 	return func(ctx context.Context, object plan.Leaving) engine.OtherApp {
 		mu.Lock()
 		defer mu.Unlock()
-		apps, err := caches.All(ctx)
+		apps, err := w.config.Applications.All(ctx)
 		if err != nil {
 			return unlisted
 		}
@@ -135,13 +137,15 @@ func (p *peers) refresh(
 		p.commit.Revisions, _ = app.Revisions(ctx, p.target.renderer, p.commit.Sources, notBefore)
 	}
 	var awaited []Key
+	commits := newTriage(p.target.renderer, notBefore)
 	for _, peer := range chosen {
 		key := policy.KeyOf(peer.App)
 		live := p.apps.get(key)
 		if live == nil || !p.apps.scope.serves(live, p.target.catalog) {
 			continue
 		}
-		if !p.refreshed.Has(key) && p.commit.IsAheadOf(peer.App) && p.apps.refresh(ctx, live) == nil {
+		behind := !p.refreshed.Has(key) && p.commit.IsAheadOf(peer.App)
+		if behind && (commits.confirmsStatus(ctx, p.worker, peer.App) || p.apps.refresh(ctx, live) == nil) {
 			p.refreshed.Insert(key)
 		}
 		if p.refreshed.Has(key) || peer.AwaitsComparison() {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"foresail.dev/foresail/internal/argo"
+	"foresail.dev/foresail/internal/controller/application/policy"
 	"foresail.dev/foresail/internal/source"
 	"foresail.dev/foresail/internal/sync/state"
 )
@@ -22,8 +23,8 @@ type lastRead struct {
 	trace     *state.Trace
 }
 
-// triage sorts the apps of one repository into those that a commit has changed and the rest.
-// It only chooses their order: each gets a whole reconcile, which finds out for itself.
+// triage tells the apps that a commit has changed from the rest, without a reconcile.
+// It is for use under one context, and not safe for concurrent use.
 type triage struct {
 	renderer  *source.Renderer
 	checker   *source.TraceChecker
@@ -33,12 +34,15 @@ type triage struct {
 
 type revisionKey struct{ project, url, chart, target, tagPrefix string }
 
+func newTriage(renderer *source.Renderer, notBefore time.Time) *triage {
+	return &triage{renderer, renderer.NewTraceChecker(), notBefore, map[revisionKey]string{}}
+}
+
 // triage has some apps of one repository reconciled, those first that a listing from after notBefore shows changed.
 func (w *shardWorker) triage(apps []*reconciler, notBefore time.Time) {
 	ctx, cancel := context.WithTimeout(w.life, triageTime)
 	defer cancel()
-	renderer := w.config.Renderer
-	t := &triage{renderer, renderer.NewTraceChecker(), notBefore, map[revisionKey]string{}}
+	t := newTriage(w.config.Renderer, notBefore)
 	var unchanged []*reconciler
 	for _, r := range apps {
 		w.scheduler.noteWork()
@@ -68,6 +72,18 @@ func (t *triage) unchanged(ctx context.Context, read *lastRead) bool {
 		return true
 	}
 	return read.trace != nil && t.checker.Unchanged(ctx, read.sources, read.project, revisions, read.trace.Sources)
+}
+
+// confirmsStatus reports whether a refresh would leave the objects that an Application's status lists as they are.
+// That is known only of the worker's own apps.
+func (t *triage) confirmsStatus(ctx context.Context, w *shardWorker, app *argo.Application) bool {
+	r := w.find(w.scope.label(policy.KeyOf(app)))
+	if r == nil || !app.Compared() {
+		return false
+	}
+	read := r.lastRead.Load()
+	return read != nil && read.trace != nil && argo.Equal(read.sources, app.Spec.AllSources()) &&
+		slices.Equal(read.revisions, app.Status.Sync.AllRevisions()) && t.unchanged(ctx, read)
 }
 
 // resolve returns "" for a revision that is not known.
