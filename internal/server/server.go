@@ -120,7 +120,7 @@ func newHandler(life context.Context, client *kube.Client, o Options) (_ http.Ha
 	}
 	apps := &service.Client{
 		User: client, StateReader: client, ControllerNamespace: o.Namespace, StateNamespace: stateNamespace,
-		Detached: true,
+		Detached: true, Inspector: api.Inspector(),
 	}
 	people := &gate{auth: signIn, apps: apps, settings: watcher, scope: scope, log: o.Log}
 	pages := http.NewServeMux()

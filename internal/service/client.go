@@ -12,6 +12,7 @@ import (
 	"foresail.dev/foresail/internal/event"
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/service/inspect"
 	"foresail.dev/foresail/internal/sync/engine"
 	"foresail.dev/foresail/internal/sync/health"
 	"foresail.dev/foresail/internal/sync/run"
@@ -51,6 +52,8 @@ type App interface {
 	Status(context.Context) (*engine.Comparison, error)
 	// Diff returns the objects that a sync would change, each with its diff.
 	Diff(context.Context) ([]engine.Compared, error)
+	// Inspect reaches the objects that the app has now, in whichever cluster. The result serves one request.
+	Inspect(context.Context) (*inspect.App, error)
 	// Watch signals a channel, which needs room for one, when the app or its state changes.
 	Watch(ctx context.Context, wake chan<- struct{}) error
 	// MayOperate and MayReadLog ask Kubernetes about the user's rights.
@@ -82,6 +85,11 @@ type Client struct {
 	StateNamespace string
 	// Detached operations do not wait for their turn. Those of an Application end once the controller has been asked.
 	Detached bool
+	// Inspector, if set, reaches Applications' objects as the server does, and not as User.
+	Inspector *inspect.Inspector
+	// OwnCluster, if set, returns the user's own client of another cluster, or nil if there is none.
+	// The server's address is empty if the destination has only a name, and its Secret cannot be read.
+	OwnCluster func(server string) (*kube.Client, error)
 
 	// These serve command-line apps. Holder names the caller to those who wait for the app.
 	Holder string

@@ -55,6 +55,12 @@ func (c Cluster) newClient(local *kube.Client) (*kube.Client, error) {
 	return local.Fork(), nil // what one app waits for must not fail the controller's probe
 }
 
+// RunsProgram reports whether a connection would run a program for its credentials.
+func (c Cluster) RunsProgram() bool {
+	config, err := restConfig(c.Server, c.config)
+	return err == nil && config.ExecProvider != nil
+}
+
 // useOwnAuthProgram runs this binary where Argo CD's plugin is named, but not installed.
 func useOwnAuthProgram(plugin *clientcmd.ExecConfig) {
 	if plugin == nil || plugin.Command != AuthProgram {

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -36,6 +37,21 @@ func Read(ctx context.Context, client *kube.Client, namespace string) (*Settings
 	}
 	s := Parse(dataOf(page.Items...))
 	return s, s.Broken
+}
+
+// ReadCatalog reads the configuration of a namespace once. It leaves out what the user may not list.
+// forbidden is then why the Secrets or the projects are missing.
+func ReadCatalog(ctx context.Context, client *kube.Client, namespace string) (_ *Catalog, forbidden, err error) {
+	w := NewWatcher(ctx, client, namespace, func() {})
+	for _, informer := range w.informers() {
+		switch err := informer.Load(ctx); {
+		case err != nil && !apierrors.IsForbidden(err):
+			return nil, nil, fmt.Errorf("read the settings and AppProjects: %w", err)
+		case informer == w.secrets || informer == w.projects:
+			forbidden = cmp.Or(forbidden, err)
+		}
+	}
+	return w.Catalog(), forbidden, nil
 }
 
 // Watcher follows the objects that a Catalog is made of.

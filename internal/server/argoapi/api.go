@@ -92,6 +92,9 @@ func New(life context.Context, o Options) (*API, error) {
 	return a, a.addRoutes()
 }
 
+// Inspector reaches Applications' objects as the server. It checks nobody's rights.
+func (a *API) Inspector() *inspect.Inspector { return a.inspector }
+
 func (a *API) addRoutes() error {
 	descriptors, err := wire.Methods(a.life)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package inspect reads an Application's objects, manifests and logs from outside the controller, and changes single
+// Package inspect reads an app's objects, manifests and logs from outside the controller, and changes single
 // objects. It reaches only what the app's project permits, and masks Secrets' values in all that it returns.
 package inspect
 
@@ -14,6 +14,9 @@ import (
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/source"
 	"foresail.dev/foresail/internal/sync/diff"
+	"foresail.dev/foresail/internal/sync/health"
+	"foresail.dev/foresail/internal/sync/state"
+	"foresail.dev/foresail/internal/sync/store"
 )
 
 // Inspector opens the Applications of one installation.
@@ -28,15 +31,21 @@ type Inspector struct {
 	AppExists func(instance string) bool
 }
 
-// App is an Application with its connections, for one request.
+// App is an app with its connections, for one request.
 type App struct {
 	Spec *appspec.App
+	// Renderer is needed only for manifests that no sync has stored.
+	Renderer *source.Renderer
 
-	inspector   *Inspector
+	// application is nil for a command-line app.
 	application *argo.Application
-	connection  *cluster.Connection
-	// reader is the server's own client of the app's cluster.
-	reader *kube.Client
+	// listed holds the objects that the app's status or state names.
+	listed []Object
+	state  *store.Store
+	// reader reads the app's cluster. actor returns the client that writes to it, and reads logs and single objects.
+	reader    *kube.Client
+	actor     func() (*kube.Client, error)
+	appExists func(instance string) bool
 	// secrets has learned from every Secret that was read or rendered so far.
 	secrets diff.Redactor
 }
@@ -49,23 +58,62 @@ func (i *Inspector) Open(application *argo.Application) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{Spec: spec, inspector: i, application: application}
-	a.secrets.Annotations = catalog.SecretAnnotations
-	a.connection, err = i.Clusters.Connect(spec.Cluster)
+	connection, err := i.Clusters.Connect(spec.Cluster)
 	if err != nil {
 		return nil, err
 	}
-	a.reader, err = a.connection.Client("")
-	return a, err
+	a, err := Through(connection, spec, application, store.New(i.Client, i.StateNamespace, spec.Instance))
+	if err != nil {
+		return nil, err
+	}
+	a.Renderer = i.Renderer
+	a.appExists = i.AppExists
+	return a, nil
 }
 
-// actor impersonates the account that the project names, as a sync does.
-func (a *App) actor() (*kube.Client, error) {
-	user, err := a.Spec.User()
+// Through opens an Application with the credentials of its cluster's Secret.
+// Its writes impersonate the account that the project names, as a sync's do.
+func Through(
+	connection *cluster.Connection, spec *appspec.App, application *argo.Application, kept *store.Store,
+) (*App, error) {
+	reader, err := connection.Client("")
 	if err != nil {
 		return nil, err
 	}
-	return a.connection.Client(user)
+	a := AsUser(reader, spec, application, kept)
+	a.actor = func() (*kube.Client, error) {
+		user, err := spec.User()
+		if err != nil {
+			return nil, err
+		}
+		return connection.Client(user)
+	}
+	return a, nil
+}
+
+// AsUser opens an Application with the user's own client of its cluster.
+func AsUser(client *kube.Client, spec *appspec.App, application *argo.Application, kept *store.Store) *App {
+	a := newApp(client, spec, listedInStatus(application.Status))
+	a.application = application
+	a.state = kept
+	return a
+}
+
+// CommandLine opens an app that has no Application. It has no manifests to compare or render.
+func CommandLine(client *kube.Client, st *state.State, rules *health.Checker) *App {
+	application := &argo.Application{}
+	application.Name = st.Name
+	application.Spec.Destination.Namespace = st.Namespace
+	config := settings.Parse(nil)
+	config.Health = rules
+	return newApp(client, appspec.New(application, st.Instance, config), listedInState(st))
+}
+
+func newApp(client *kube.Client, spec *appspec.App, listed []Object) *App {
+	a := &App{Spec: spec, listed: listed, reader: client}
+	a.actor = func() (*kube.Client, error) { return client, nil }
+	a.secrets.Annotations = spec.Settings.SecretAnnotations
+	return a
 }
 
 // newCache holds the objects that carry the app's label.

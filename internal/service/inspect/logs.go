@@ -14,6 +14,7 @@ import (
 
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/sync/plan"
 )
 
 // maxLineBytes is where a line of a log is cut off.
@@ -21,8 +22,10 @@ const maxLineBytes = 64 << 10
 
 // LogLine is one line that a pod wrote, masked.
 type LogLine struct {
-	Pod, Text string
-	Time      time.Time
+	Pod, Container, Text string
+	Time                 time.Time
+	// Unread says that Text is the reason why the pod's log cannot be read.
+	Unread bool
 }
 
 // Pods returns the pods of a tree.
@@ -40,14 +43,16 @@ func (a *App) Logs(ctx context.Context, of Tree, o kube.LogOptions, emit func(Lo
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	a.learnSecretsOf(ctx, of)
 	var sources []chan LogLine
 	for _, pod := range of {
 		lines := make(chan LogLine)
 		sources = append(sources, lines)
 		go func() {
 			defer close(lines)
-			if err := a.readLog(ctx, client, pod, o, lines); err != nil && ctx.Err() == nil {
-				send(ctx, lines, LogLine{Pod: pod.Key.Name, Text: a.Clean(err.Error()), Time: time.Now()})
+			err := a.readLog(ctx, client, pod, o, func(line LogLine) { send(ctx, lines, line) })
+			if err != nil && ctx.Err() == nil {
+				send(ctx, lines, LogLine{Pod: pod.Key.Name, Text: a.Clean(err.Error()), Time: time.Now(), Unread: true})
 			}
 		}()
 	}
@@ -58,6 +63,36 @@ func (a *App) Logs(ctx context.Context, of Tree, o kube.LogOptions, emit func(Lo
 	return context.Cause(ctx)
 }
 
+// learnSecretsOf reads the Secrets that some pods use, as a pod may print one that the app does not ship.
+// One that cannot be read cannot be hidden either.
+func (a *App) learnSecretsOf(ctx context.Context, pods Tree) {
+	seen := map[manifest.Key]bool{}
+	for _, pod := range pods {
+		for _, ref := range plan.PodRefs(pod.live) {
+			if ref.Key.GroupKind() != manifest.Secret || seen[ref.Key] {
+				continue
+			}
+			seen[ref.Key] = true
+			if secret, _ := a.reader.Get(ctx, kube.Secrets.At(ref.Key.Namespace, ref.Key.Name)); secret != nil {
+				a.secrets.Learn(secret.Object)
+			}
+		}
+	}
+}
+
+// Containers names a pod's containers, the init containers first.
+func (o Object) Containers() (names []string) {
+	if o.live == nil || o.Key.GroupKind() != manifest.Pod {
+		return nil
+	}
+	for _, field := range []string{"initContainers", "containers"} {
+		for _, container := range manifest.List(o.live.Object, "spec", field) {
+			names = append(names, manifest.String(container, "name"))
+		}
+	}
+	return names
+}
+
 func send(ctx context.Context, lines chan<- LogLine, line LogLine) {
 	select {
 	case lines <- line:
@@ -66,7 +101,7 @@ func send(ctx context.Context, lines chan<- LogLine, line LogLine) {
 }
 
 func (a *App) readLog(
-	ctx context.Context, client *kube.Client, pod Object, o kube.LogOptions, lines chan<- LogLine,
+	ctx context.Context, client *kube.Client, pod Object, o kube.LogOptions, emit func(LogLine),
 ) error {
 	o.Container = cmp.Or(o.Container, defaultContainer(pod.live))
 	body, err := client.TimedLogs(ctx, pod.Key, o)
@@ -89,7 +124,8 @@ func (a *App) readLog(
 			at = time.Now()
 			message = text
 		}
-		send(ctx, lines, LogLine{Pod: pod.Key.Name, Text: strings.ToValidUTF8(a.Clean(message), "\ufffd"), Time: at})
+		message = strings.ToValidUTF8(a.Clean(message), "\ufffd")
+		emit(LogLine{Pod: pod.Key.Name, Container: o.Container, Text: message, Time: at})
 	}
 	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"foresail.dev/foresail/internal/sync/diff"
 	"foresail.dev/foresail/internal/sync/engine"
 	"foresail.dev/foresail/internal/sync/state"
-	"foresail.dev/foresail/internal/sync/store"
 )
 
 // Choice says which manifests are meant. The zero value is those that the controller last compared.
@@ -40,10 +39,9 @@ func (a *App) load(ctx context.Context, choice Choice) (l loaded, err error) {
 	if err != nil {
 		return l, err
 	}
-	kept := store.New(a.inspector.Client, a.inspector.StateNamespace, a.Spec.Instance)
-	l.app = &engine.App{Client: client, Cache: a.newCache(ctx), Store: kept, Memo: &engine.Memo{}}
+	l.app = &engine.App{Client: client, Cache: a.newCache(ctx), Store: a.state, Memo: &engine.Memo{}}
 	a.Spec.Configure(l.app)
-	st, err := kept.Cached(ctx)
+	st, err := a.state.Cached(ctx)
 	if err != nil {
 		return l, err
 	}
@@ -71,7 +69,7 @@ func (a *App) source(ctx context.Context, l loaded, choice Choice) (_ engine.Sou
 	case choice.Upload != nil:
 		revisions = nil
 	case choice.Fresh || choice.Pins != nil || !a.application.Compared() || len(revisions) != len(sources):
-		revisions, err = a.Spec.Revisions(ctx, a.inspector.Renderer, appspec.Pin(sources, choice.Pins), time.Now())
+		revisions, err = a.Spec.Revisions(ctx, a.Renderer, appspec.Pin(sources, choice.Pins), time.Now())
 	case l.last != nil && a.hadSameInputs(l.last, revisions, compared.Status == argo.Synced):
 		return l.app.Stored(l.last), nil // a chart may render other random values each time
 	}
@@ -85,7 +83,7 @@ func (a *App) source(ctx context.Context, l loaded, choice Choice) (_ engine.Sou
 	if choice.Upload != nil {
 		request.Keys = nil
 	}
-	return a.Spec.Source(a.inspector.Renderer, request), err
+	return a.Spec.Source(a.Renderer, request), err
 }
 
 // withoutLookup shows a chart the cluster's capabilities, and none of its objects.
@@ -109,9 +107,9 @@ func (a *App) CheckRender(ctx context.Context) error {
 		return err
 	}
 	sources := a.Spec.Spec.AllSources()
-	revisions, err := a.Spec.Revisions(ctx, a.inspector.Renderer, sources, time.Now())
+	revisions, err := a.Spec.Revisions(ctx, a.Renderer, sources, time.Now())
 	if err == nil {
-		_, err = a.inspector.Renderer.Render(ctx, a.Spec.Request(client, sources, revisions))
+		_, err = a.Renderer.Render(ctx, a.Spec.Request(client, sources, revisions))
 	}
 	return err
 }

@@ -6,9 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	kruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -51,6 +49,8 @@ func (a *App) Nodes(tree Tree) []Node {
 		switch {
 		case object.live != nil:
 			a.describe(&node, object.live)
+		case object.forbidden != nil:
+			node.Health = &argo.HealthStatus{Status: string(health.Unknown), Message: object.forbidden.Error()}
 		case object.hook: // it has been cleaned up, or has yet to run
 			continue
 		case !object.Orphaned:
@@ -86,8 +86,7 @@ func (a *App) describe(node *Node, live *manifest.Live) {
 }
 
 func describePod(node *Node, live *manifest.Live) {
-	var pod corev1.Pod
-	_ = kruntime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &pod) // the server sent a Pod
+	pod := decodePod(live)
 	node.Networking.Labels = pod.Labels
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		if !slices.Contains(node.Images, container.Image) {

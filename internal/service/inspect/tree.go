@@ -8,10 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/argo/orphans"
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
@@ -29,43 +27,14 @@ type Object struct {
 
 	hook bool
 	ref  kube.Ref
-	// live is nil for an object that is missing or orphaned.
+	// live is nil for an object that is missing, orphaned or forbidden.
 	live *manifest.Live
+	// forbidden is why the object, or some of what it owns, could not be read.
+	forbidden error
 }
 
 // Tree is an app's objects and all that they own, with owners before what they own.
 type Tree []Object
-
-var (
-	replicaSets = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
-	revisions   = schema.GroupKind{Group: "apps", Kind: "ControllerRevision"}
-	analysisRun = schema.GroupKind{Group: "argoproj.io", Kind: "AnalysisRun"}
-	experiments = schema.GroupKind{Group: "argoproj.io", Kind: "Experiment"}
-)
-
-// ownedKinds says where to look for what a kind owns. The server keeps no cache of whole clusters.
-var ownedKinds = map[schema.GroupKind][]schema.GroupKind{
-	manifest.Deployment:  {replicaSets},
-	replicaSets:          {manifest.Pod},
-	manifest.StatefulSet: {manifest.Pod, revisions, manifest.Claim},
-	manifest.DaemonSet:   {manifest.Pod, revisions},
-	manifest.CronJob:     {manifest.Job},
-	manifest.Job:         {manifest.Pod},
-	manifest.Service:     {{Group: "discovery.k8s.io", Kind: "EndpointSlice"}},
-	manifest.Application: {},
-	argo.SetKind:         {manifest.Application},
-	analysisRun:          {manifest.Job},
-	experiments:          {replicaSets, analysisRun},
-
-	{Kind: "ReplicationController"}:         {manifest.Pod},
-	{Group: "argoproj.io", Kind: "Rollout"}: {replicaSets, analysisRun, experiments},
-}
-
-// ownedByOperators is for the custom kinds that ownedKinds lacks.
-var ownedByOperators = []schema.GroupKind{
-	manifest.Deployment, manifest.StatefulSet, manifest.DaemonSet, manifest.CronJob, manifest.Job, manifest.Pod,
-	manifest.Service, manifest.Secret, manifest.ConfigMap, manifest.Claim,
-}
 
 // Tree reads the app's objects.
 func (a *App) Tree(ctx context.Context) (Tree, error) {
@@ -73,13 +42,18 @@ func (a *App) Tree(ctx context.Context) (Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	finder := &ownedFinder{app: a, listed: map[kube.Query]map[types.UID][]Object{}}
+	return a.withOwned(ctx, tree)
+}
+
+// withOwned adds all that some objects own.
+func (a *App) withOwned(ctx context.Context, tree Tree) (Tree, error) {
+	finder := &ownedFinder{app: a, listed: map[kube.Query]listing{}}
 	seen := map[manifest.Key]bool{}
 	for _, root := range tree {
 		seen[root.Key] = true
 	}
 	for i := 0; i < len(tree); i++ {
-		owned, err := finder.ownedBy(ctx, tree[i])
+		owned, err := finder.ownedBy(ctx, &tree[i])
 		if err != nil {
 			return nil, err
 		}
@@ -92,28 +66,6 @@ func (a *App) Tree(ctx context.Context) (Tree, error) {
 		}
 	}
 	return tree, nil
-}
-
-// named returns the objects that the status names and the project permits, hooks included.
-func (a *App) named() (objects []Object) {
-	status, seen := a.application.Status, map[manifest.Key]bool{}
-	add := func(key manifest.Key, version string, hook bool) {
-		if key.Name != "" && !seen[key] && a.Spec.Permit(key) == nil {
-			seen[key] = true
-			objects = append(objects, Object{Key: key, Version: version, hook: hook})
-		}
-	}
-	for _, r := range status.Resources {
-		add(r.Key(), r.Version, r.Hook)
-	}
-	if last := status.OperationState; last != nil && last.SyncResult != nil {
-		for _, r := range last.SyncResult.Resources {
-			if r.HookType != "" {
-				add(manifest.Key{Group: r.Group, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}, r.Version, true)
-			}
-		}
-	}
-	return objects
 }
 
 // roots reads some of the named objects: with one list for each kind, and then singly those that lack the app's label.
@@ -144,6 +96,7 @@ func (a *App) roots(ctx context.Context, wanted func(manifest.Key) bool) (Tree, 
 		if err != nil && !apierrors.IsForbidden(err) {
 			return nil, err
 		}
+		o.forbidden = err
 		if o.live != nil {
 			a.secrets.Learn(o.live.Object)
 		}
@@ -151,71 +104,9 @@ func (a *App) roots(ctx context.Context, wanted func(manifest.Key) bool) (Tree, 
 	return objects, nil
 }
 
-// ownedFinder lists each kind of a namespace at most once.
-type ownedFinder struct {
-	app    *App
-	listed map[kube.Query]map[types.UID][]Object
-}
-
-func (f *ownedFinder) ownedBy(ctx context.Context, owner Object) (owned []Object, err error) {
-	if owner.live == nil || owner.Key.Namespace == "" {
-		return nil, nil
-	}
-	kinds, known := ownedKinds[owner.Key.GroupKind()]
-	if !known && !manifest.BuiltIn(owner.Key.Group) {
-		kinds = ownedByOperators
-	}
-	for _, kind := range kinds {
-		byOwner, err := f.list(ctx, kind, owner.Key.Namespace)
-		if err != nil {
-			return nil, err
-		}
-		owned = append(owned, byOwner[owner.live.GetUID()]...)
-	}
-	return owned, nil
-}
-
-func (f *ownedFinder) list(
-	ctx context.Context, kind schema.GroupKind, namespace string,
-) (map[types.UID][]Object, error) {
-	// A project's lists of kinds do not count here: they say what an app may ship, and not what that may own.
-	if spec := f.app.Spec; spec.Settings.Excludes(spec.Cluster.Server, kind) {
-		return nil, nil
-	}
-	version := "v1"
-	if kind.Group == manifest.Application.Group {
-		version = "v1alpha1"
-	}
-	served, err := f.app.reader.Type(ctx, kind.WithVersion(version))
-	if kube.IsUnknownKind(err) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	query := kube.Query{Type: served, Namespace: namespace}
-	if f.listed[query] != nil {
-		return f.listed[query], nil
-	}
-	page, err := f.app.reader.List(ctx, query)
-	if err != nil && !apierrors.IsForbidden(err) {
-		return nil, err
-	}
-	byOwner := map[types.UID][]Object{}
-	for _, live := range page.Items {
-		object := Object{Key: live.Key(), Version: version, ref: served.At(namespace, live.GetName()), live: live}
-		for _, owner := range live.GetOwnerReferences() {
-			byOwner[owner.UID] = append(byOwner[owner.UID], object)
-		}
-	}
-	f.listed[query] = byOwner
-	return byOwner, nil
-}
-
 // Orphans returns the objects in the app's namespace that belong to no app, if its project asks for them.
 func (a *App) Orphans(ctx context.Context) (found Tree, err error) {
-	monitor := a.Spec.Project.OrphanedResources
-	if monitor == nil || a.Spec.Forbidden != nil {
+	if a.appExists == nil || a.Spec.Project.OrphanedResources == nil || a.Spec.Forbidden != nil {
 		return nil, nil //nolint:nilerr // a forbidden app has no orphans
 	}
 	all, err := orphans.List(ctx, a.reader, a.Spec.Spec.Destination.Namespace, a.Spec.Settings.InstanceLabel)
@@ -227,7 +118,7 @@ func (a *App) Orphans(ctx context.Context) (found Tree, err error) {
 		own[object.Key] = true
 	}
 	counts := func(key manifest.Key) bool { return !own[key] && a.Spec.Permit(key) == nil }
-	query := orphans.Query{Ignore: monitor.Ignore, Counts: counts, AppExists: a.inspector.AppExists}
+	query := orphans.Query{Ignore: a.Spec.Project.OrphanedResources.Ignore, Counts: counts, AppExists: a.appExists}
 	for _, key := range orphans.Find(all, query) {
 		served, err := a.reader.Type(ctx, key.GroupKind().WithVersion(""))
 		if err != nil {
@@ -250,8 +141,12 @@ func (a *App) Find(ctx context.Context, key manifest.Key) (Object, error) {
 			return Object{}, err
 		}
 		for _, object := range objects {
-			if object.Key == key && (object.live != nil || object.Orphaned) {
+			switch {
+			case object.Key != key:
+			case object.live != nil || object.Orphaned:
 				return object, nil
+			case object.forbidden != nil:
+				return Object{}, object.forbidden
 			}
 		}
 	}
@@ -273,3 +168,9 @@ func (t Tree) Under(matches func(manifest.Key) bool) (under Tree) {
 	}
 	return under
 }
+
+// Exists reports whether the object was found in the cluster.
+func (o Object) Exists() bool { return o.live != nil }
+
+// Forbidden returns why the object, or the pods that it owns, could not be read. Otherwise it returns nil.
+func (o Object) Forbidden() error { return o.forbidden }
