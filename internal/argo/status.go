@@ -34,6 +34,11 @@ func (s Status) HasCondition(kind string) bool {
 	return slices.ContainsFunc(s.Conditions, func(c Condition) bool { return c.Type == kind })
 }
 
+// AwaitsRelease reports whether a condition says that a sync is due and does not run. No object need differ.
+func (s Status) AwaitsRelease() bool {
+	return slices.ContainsFunc([]string{SyncError, RolledBackWarning, WaitingWarning, UnreleasedWarning}, s.HasCondition)
+}
+
 // The outcomes of a comparison.
 const (
 	Synced    = "Synced"

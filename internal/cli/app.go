@@ -68,14 +68,31 @@ func (f *clusterFlags) find(ctx context.Context, name string) (service.App, erro
 }
 
 func (f *clusterFlags) apps() (*service.Client, error) {
+	if f.service != nil {
+		return f.service, nil
+	}
 	client, err := f.client()
 	if err != nil {
 		return nil, err
 	}
 	rules, err := readHealthRules(f.settings)
-	apps := &service.Client{User: client, StateNamespace: f.stateNamespace, Holder: holder(), Health: rules}
-	apps.Tuning = f.tuning
-	return apps, err
+	if err != nil {
+		return nil, err
+	}
+	f.service = &service.Client{
+		User: client, StateNamespace: f.stateNamespace, Holder: holder(), Health: rules, Tuning: f.tuning,
+		OwnCluster: f.ownCluster, Rendering: f.rendering, Warn: f.warn,
+	}
+	return f.service, nil
+}
+
+// withCauses adds the causes of bad health to an operation's events.
+func (f *clusterFlags) withCauses(ctx context.Context, id service.ID, next service.Listener) service.Listener {
+	apps, err := f.apps()
+	if err != nil {
+		return next // the operation reports it
+	}
+	return apps.WithCauses(ctx, id, next)
 }
 
 // app connects to the cluster and returns the app of that name, whether or not it exists yet.

@@ -33,12 +33,21 @@ type batch struct {
 	apps []*input
 	// sets is nil if the command was given one app, by any means.
 	sets []*argo.ApplicationSet
+	// several says that the results are printed by app.
+	several bool
 	// failure says which Applications could not be generated or worked on.
 	failure error
 }
 
 func (b *batch) fail(app string, err error) {
 	b.failure = errors.Join(b.failure, fmt.Errorf("%s/%s: %w", manifest.Application.Kind, app, err))
+}
+
+func (b *batch) heading(app string) string {
+	if b.sets != nil {
+		return manifest.Application.Kind + "/" + app
+	}
+	return app
 }
 
 // isWholeSet reports whether the apps are all that some sets generate.
@@ -57,7 +66,7 @@ func (c *console) readBatch(command *cobra.Command, f *sourceFlags, args []strin
 		return nil, err
 	}
 	generated, failure := c.generate(command.Context(), sets, &f.sets, &f.clusterFlags, in.renderer)
-	b := &batch{sets: sets, failure: failure}
+	b := &batch{sets: sets, several: true, failure: failure}
 	if len(args) == 1 {
 		generated = slices.DeleteFunc(generated, func(app generate.Application) bool { return app.Name != args[0] })
 		if len(generated) != 1 {
@@ -128,10 +137,10 @@ func runEach[T any](
 	return results
 }
 
-// printEach prints the results, under headings or in one JSON document if they are a set's.
+// printEach prints the results, under headings or in one JSON document if there may be several.
 // It returns the batch's failure.
 func printEach[T any](c *console, b *batch, results []appResult[T], show func(T) error) error {
-	if b.sets != nil && c.output == formatJSON {
+	if b.several && c.output == formatJSON {
 		document := map[string]any{"applications": append([]appResult[T]{}, results...)}
 		if b.failure != nil {
 			document["error"] = b.failure.Error()
@@ -139,8 +148,8 @@ func printEach[T any](c *console, b *batch, results []appResult[T], show func(T)
 		return c.afterDocument(c.print(document, nil), b.failure)
 	}
 	for _, app := range results {
-		if b.sets != nil {
-			if err := c.print(nil, func(w io.Writer) { fmt.Fprintf(w, "# Application/%s\n", app.Name) }); err != nil {
+		if b.several {
+			if err := c.print(nil, func(w io.Writer) { fmt.Fprintln(w, "#", b.heading(app.Name)) }); err != nil {
 				return err
 			}
 		}

@@ -12,6 +12,7 @@ import (
 
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/service"
 	"foresail.dev/foresail/internal/source"
 	"foresail.dev/foresail/internal/sync/health"
 	"foresail.dev/foresail/internal/sync/run"
@@ -27,6 +28,13 @@ type clusterFlags struct {
 	stateNamespace string
 	// tuning is set by the commands that apply.
 	tuning run.Tuning
+	// destination is the kubeconfig's context of an Application's cluster.
+	destination string
+	// rendering and warn are set by the commands that read an Application's source.
+	rendering source.Options
+	warn      func(string)
+	// service is made once, so that all apps of a command share its connection.
+	service *service.Client
 }
 
 func (f *clusterFlags) add(command *cobra.Command) {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"foresail.dev/foresail/internal/cli/report"
+	"foresail.dev/foresail/internal/service"
 	"foresail.dev/foresail/internal/sync/engine"
 )
 
@@ -63,10 +64,13 @@ func (c *console) printError(err error) {
 	c.hint(err)
 }
 
-// hint follows an error whose usual cause is a missing -n.
+// hint follows an error whose usual cause is a missing flag.
 func (c *console) hint(err error) {
 	if errors.Is(err, engine.ErrNoApp) {
 		fmt.Fprintln(c.stderr, "foresail list -A shows each app with the namespace that -n takes")
+	}
+	if errors.Is(err, service.ErrOutOfReach) {
+		fmt.Fprintln(c.stderr, "--destination-context names a context of your kubeconfig for that cluster")
 	}
 }
 

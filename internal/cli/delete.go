@@ -19,26 +19,30 @@ func (c *console) deleteCommand() *cobra.Command {
 	var o engine.DeleteOptions
 	var yes bool
 	f := operationFlags{confirm: true}
-	command := cluster.appCommand(&cobra.Command{
-		Use:   "delete NAME",
+	var chosen selection
+	command := chosen.appsCommand(&cluster, &cobra.Command{
+		Use:   "delete NAME...",
 		Short: "Delete an app's objects and its state",
 		Long: `Runs the PreDelete hooks, deletes the app's objects with dependents first, and runs the PostDelete hooks.
 It leaves CRDs, objects marked to be kept, a Namespace that --create-namespace made,
 and one that holds another app's objects.
 An Application is deleted too, once the controller has deleted its objects.`,
 		RunE: func(command *cobra.Command, args []string) error {
-			app, err := cluster.find(command.Context(), args[0])
+			apps, err := chosen.find(command.Context(), &cluster, args)
 			if err != nil {
 				return err
 			}
 			if !yes {
-				if err := c.confirmDeletion(command.Context(), &cluster, app.ID(), o.Orphan); err != nil {
+				if err := c.confirmDeletion(command.Context(), &cluster, apps, o.Orphan); err != nil {
 					return err
 				}
 			}
-			return c.operate(command, app.ID(), &f, func(common engine.Options) (*event.Result, error) {
-				o.Options = common
-				return app.Delete(command.Context(), o)
+			return operateEach(c, apps, chosen.several(args), func(c *console, app service.App) error {
+				return c.operate(command, app.ID(), &f, func(common engine.Options) (*event.Result, error) {
+					own := o
+					own.Options = common
+					return app.Delete(command.Context(), own)
+				})
 			})
 		},
 	})
@@ -55,17 +59,21 @@ An Application is deleted too, once the controller has deleted its objects.`,
 	return command
 }
 
-func (c *console) confirmDeletion(ctx context.Context, cluster *clusterFlags, id service.ID, orphan bool) error {
+func (c *console) confirmDeletion(ctx context.Context, cluster *clusterFlags, apps []service.App, orphan bool) error {
 	config, err := cluster.config()
 	if err != nil {
 		return err
 	}
-	what, objects := "app", "with its objects"
+	id, what, objects := apps[0].ID(), "app", "with its objects"
 	if id.Kind == service.Application {
 		what = "Application"
 	}
 	if orphan {
 		objects = "but leave its objects"
+	}
+	if len(apps) > 1 {
+		return c.ask(ctx, fmt.Sprintf("  %s\nDelete each of these %d apps of %s, %s?",
+			strings.Join(labelsOf(apps), "\n  "), len(apps), config.Host, objects))
 	}
 	return c.ask(ctx, fmt.Sprintf("Delete the %s %s in the namespace %s of %s, %s?", what, id.Name, id.Namespace,
 		config.Host, objects))

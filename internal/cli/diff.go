@@ -20,15 +20,24 @@ import (
 
 func (c *console) diffCommand() *cobra.Command {
 	var from sourceFlags
+	var chosen selection
 	command := from.sourceCommand(&cobra.Command{
-		Use:   "diff NAME SOURCE",
+		Use:   "diff NAME [SOURCE]",
 		Short: "Show what a sync would change",
 		Long: `Asks the API server what each manifest would change.
 It adds changed hooks, and the objects that --prune would delete.
-Secrets' values are masked. It exits 0 if nothing would change, 1 if something would, and 2 after an error.`,
-		Example:     "  foresail diff shop ./manifests -n shop",
+Secrets' values are masked. It exits 0 if nothing would change, 1 if something would, and 2 after an error.
+Without SOURCE, NAME is an app in the cluster. An Application is held against its source as that is now, or at
+--revision, and a command-line app against its stored manifests. Several names, -l or --project compare several.`,
+		Example:     "  foresail diff shop ./manifests -n shop\n  foresail diff shop -n argocd --revision my-branch",
 		Annotations: map[string]string{verdictCommand: "yes"},
 		RunE: func(command *cobra.Command, args []string) error {
+			if chosen.meansApps(command.Context(), &from, args) {
+				return diffByName(c, command, &from, &chosen, args)
+			}
+			if err := chosen.refuseWithSource(command, args); err != nil {
+				return err
+			}
 			b, err := c.readBatch(command, &from, args)
 			if err != nil {
 				return err
@@ -36,7 +45,9 @@ Secrets' values are masked. It exits 0 if nothing would change, 1 if something w
 			return c.diff(command.Context(), b, &from)
 		},
 	})
+	chosen.allowNames(command)
 	from.addStateFlag(command)
+	from.addDestinationFlag(command)
 	return from.acceptSets(command)
 }
 
@@ -54,26 +65,32 @@ func (c *console) diff(ctx context.Context, b *batch, f *sourceFlags) error {
 			return nil, err
 		}
 		c.warn(slices.Concat(comparison.Warnings, comparison.Shared))
-		comparison.Resources = slices.DeleteFunc(comparison.Resources, func(item engine.Compared) bool {
-			return !item.Differs()
-		})
+		dropUnchanged(comparison)
 		return comparison, nil
 	})...)
-	differs := slices.ContainsFunc(results, func(app appDiff) bool { return len(app.Result.Resources) > 0 })
 	if c.output != formatJSON {
-		results = slices.DeleteFunc(results, func(app appDiff) bool { return len(app.Result.Resources) == 0 })
+		results = slices.DeleteFunc(results, func(app appDiff) bool { return !differs(app) })
 	}
-	err = printEach(c, b, results, func(comparison *engine.Comparison) error {
-		if c.output == formatJSON {
-			return c.print(comparison, nil)
-		}
-		c.printDiffs(comparison.Resources)
-		return nil
-	})
-	if err == nil && differs {
+	err = printEach(c, b, results, func(comparison *engine.Comparison) error { return printComparison(c, comparison) })
+	if err == nil && slices.ContainsFunc(results, differs) {
 		return exitCode(1)
 	}
 	return err
+}
+
+func dropUnchanged(comparison *engine.Comparison) {
+	isUnchanged := func(item engine.Compared) bool { return !item.Differs() }
+	comparison.Resources = slices.DeleteFunc(comparison.Resources, isUnchanged)
+}
+
+func differs(app appDiff) bool { return len(app.Result.Resources) > 0 }
+
+func printComparison(c *console, comparison *engine.Comparison) error {
+	if c.output == formatJSON {
+		return c.print(comparison, nil)
+	}
+	c.printDiffs(comparison.Resources)
+	return nil
 }
 
 type appDiff = appResult[*engine.Comparison]

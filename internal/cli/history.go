@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -10,37 +11,41 @@ import (
 	"github.com/spf13/cobra"
 
 	"foresail.dev/foresail/internal/service"
-	"foresail.dev/foresail/internal/sync/state"
 )
 
-func (c *console) historyCommand() *cobra.Command {
+func newHistoryCommand(c *console) *cobra.Command {
 	var f clusterFlags
-	return f.appCommand(&cobra.Command{
-		Use:   "history NAME",
+	var chosen selection
+	return chosen.appsCommand(&f, &cobra.Command{
+		Use:   "history NAME...",
 		Short: "List an app's releases and other recent operations",
 		RunE: func(command *cobra.Command, args []string) error {
-			app, err := f.find(command.Context(), args[0])
+			apps, err := chosen.find(command.Context(), &f, args)
 			if err != nil {
 				return err
 			}
-			_, st, err := app.State(command.Context())
-			if err != nil {
-				return err
-			}
-			summary, err := app.Summary(command.Context())
-			if err != nil {
-				return err
-			}
-			return c.printHistory(summary, st)
+			show := func(views []service.Operation) error { return printHistory(c, views) }
+			each := reading[[]service.Operation]{read: readHistory, show: show}
+			_, err = each.run(command.Context(), c, apps, chosen.several(args))
+			return err
 		},
 	})
 }
 
-func (c *console) printHistory(app service.Summary, st *state.State) error {
+func readHistory(ctx context.Context, app service.App) ([]service.Operation, error) {
+	_, st, err := app.State(ctx)
+	if err != nil {
+		return nil, err
+	}
+	summary, err := app.Summary(ctx)
 	views := []service.Operation{}
 	for _, op := range slices.Backward(st.Operations()) {
-		views = append(views, app.Describe(op))
+		views = append(views, summary.Describe(op))
 	}
+	return views, err
+}
+
+func printHistory(c *console, views []service.Operation) error {
 	return c.print(views, func(w io.Writer) {
 		fmt.Fprintln(w, "RELEASE\tOPERATION\tKIND\tOUTCOME\tREVISION\tSTARTED\tTOOK\tBY\tMESSAGE")
 		for _, op := range views {

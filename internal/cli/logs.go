@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"foresail.dev/foresail/internal/cli/report"
+	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/service"
 	"foresail.dev/foresail/internal/sync/engine"
@@ -29,29 +32,72 @@ type hookView struct {
 // logsQuery picks hook runs. Both fields are optional.
 type logsQuery struct{ operation, hook string }
 
-func (c *console) logsCommand() *cobra.Command {
-	var f clusterFlags
-	var query logsQuery
-	command := f.appCommand(&cobra.Command{
-		Use:   "logs NAME [HOOK]",
-		Short: "Print the logs of an app's hooks, even of deleted ones",
-		Long: "Prints the exit code, events and log of each hook of the last operation that ran any.\n" +
-			"HOOK is a name, or the start of one.",
+var errNoHookRun = errors.New("no such hook run")
+
+type logsFlags struct {
+	cluster clusterFlags
+	hooks   logsQuery
+	pods    podLogFlags
+}
+
+func newLogsCommand(c *console) *cobra.Command {
+	var f logsFlags
+	command := f.cluster.appCommand(&cobra.Command{
+		Use:   "logs NAME [HOOK | OBJECT]",
+		Short: "Print the logs of an app's workloads, and of its hooks, even deleted ones",
+		Long: `Prints the exit code, events and log of each hook of the last operation that ran any.
+As text, the last lines of the app's other pods follow.
+HOOK is a name, or the start of one. OBJECT is a workload or a pod, as NAME or KIND/NAME.
+With a flag for pods, such as --follow or --tail, it reads only pods that exist. Their JSON is one object to a line.`,
+		Example: `  foresail logs shop migrate -n argocd
+  foresail logs shop Deployment/web -n argocd --follow
+  foresail logs shop -n argocd --workloads --since 10m`,
 		Args: arguments(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
-			app, err := f.find(command.Context(), args[0])
+			app, err := f.cluster.find(command.Context(), args[0])
 			if err != nil {
 				return err
 			}
 			if len(args) == 2 {
-				query.hook = args[1]
+				f.hooks.hook = args[1]
 			}
-			return c.printLogs(command.Context(), app, query)
+			return f.run(command.Context(), c, app)
 		},
 	})
-	command.Flags().StringVar(&query.operation, "operation", "",
+	command.Flags().StringVar(&f.hooks.operation, "operation", "",
 		"an operation's id or a release's number, as history shows them")
+	f.pods.add(command)
+	f.cluster.addDestinationFlag(command)
 	return command
+}
+
+func (f *logsFlags) run(ctx context.Context, c *console, app service.App) error {
+	object := f.hooks.hook
+	switch {
+	case f.hooks.operation != "" && f.pods.given():
+		return errors.New("--operation is for the saved logs of hooks, and does not go with the flags for pods")
+	case f.hooks.operation != "", f.hooks.hook == "" && !f.pods.given() && c.output == formatJSON:
+		return printHookLogs(ctx, c, app, f.hooks)
+	case f.pods.given():
+		return f.pods.print(ctx, c, app, object)
+	case object == "":
+		err := printHookLogs(ctx, c, app, f.hooks)
+		glance := podLogFlags{options: kube.LogOptions{TailLines: glanceLines}}
+		if unread := glance.print(ctx, c, app, ""); err == nil && unread != nil && !errors.Is(unread, errNoPods) {
+			c.warn([]string{"the workloads' logs are left out: " + unread.Error()})
+		}
+		return err
+	}
+	// A workload's whole name goes before the start of a hook's, as with web and web-migrate.
+	_, tree, treeErr := service.TreeOf(ctx, app, object)
+	if treeErr == nil && len(tree.WithoutHooks().Pods()) > 0 {
+		return f.pods.print(ctx, c, app, object)
+	}
+	err := printHookLogs(ctx, c, app, f.hooks)
+	if errors.Is(err, errNoHookRun) {
+		return errors.Join(err, cmp.Or(treeErr, fmt.Errorf("%s: %w", object, errNoPods)))
+	}
+	return err
 }
 
 func (q logsQuery) runs(op *state.Operation) (runs []state.HookRun) {
@@ -68,14 +114,14 @@ func (q logsQuery) runs(op *state.Operation) (runs []state.HookRun) {
 	return runs
 }
 
-func (c *console) printLogs(ctx context.Context, app service.App, query logsQuery) error {
+func printHookLogs(ctx context.Context, c *console, app service.App, query logsQuery) error {
 	s, st, err := app.State(ctx)
 	if err != nil {
 		return err
 	}
 	op := st.Find(func(op *state.Operation) bool { return len(query.runs(op)) > 0 })
 	if op == nil && query != (logsQuery{}) {
-		return fmt.Errorf("the history of %s holds no such hook run", st.Name)
+		return fmt.Errorf("the history of %s holds %w", st.Name, errNoHookRun)
 	}
 	views := []hookView{}
 	if op == nil {

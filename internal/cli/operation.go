@@ -26,6 +26,8 @@ const (
 type operationFlags struct {
 	timeout time.Duration
 	confirm bool
+	// cluster, if set, is asked for the causes of waits for health.
+	cluster *clusterFlags
 }
 
 func (f *operationFlags) add(command *cobra.Command) {
@@ -51,6 +53,9 @@ func (c *console) operate(
 	defer signal.Stop(brokenPipes)
 	reporter, o := c.reporter(), f.options(command)
 	o.Events = reporter.Event
+	if f.cluster != nil {
+		o.Events = f.cluster.withCauses(command.Context(), app, reporter.Event)
+	}
 	result, err := run(o)
 	reporter.Close()
 	if err == nil {
@@ -65,8 +70,12 @@ func (c *console) operate(
 		fmt.Fprintf(c.stderr, "Running hooks were left alone. Run the same command to resume, or end it with: "+
 			"foresail terminate %s -n %s\n", app.Name, app.Namespace)
 	}
-	if command.Context().Err() != nil {
-		return exitCode(exitInterrupted)
+	return failureCode(command.Context())
+}
+
+func failureCode(ctx context.Context) exitCode {
+	if ctx.Err() != nil {
+		return exitInterrupted
 	}
-	return exitCode(1)
+	return 1
 }

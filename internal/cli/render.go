@@ -16,15 +16,22 @@ func (c *console) renderCommand() *cobra.Command {
 	var from sourceFlags
 	var target syncer
 	command := from.offlineCommand(&cobra.Command{
-		Use:   "render NAME SOURCE",
-		Short: "Print the objects of a source, without a cluster",
-		Long: `Prints what a source renders, patches applied. It is the one command that prints the values of Secrets.
+		Use:   "render NAME [SOURCE]",
+		Short: "Print the objects of a source, or of an app",
+		Long: `Prints what a source renders, patches applied, without a cluster.
+It is the one command that prints the values of Secrets.
 With --for argocd, it rewrites hook and wave annotations so that Argo CD keeps Foresail's order,
-and warns of what they cannot express.`,
+and warns of what they cannot express.
+Without SOURCE, NAME is an app in the cluster, and Secrets are masked. It prints an Application's source as that is
+now, or at --revision, and a command-line app's stored manifests.`,
 		Example: "  foresail render shop ./chart --values prod.yaml\n" +
-			"  foresail render shop ./manifests -n shop --for argocd",
+			"  foresail render shop ./manifests -n shop --for argocd\n" +
+			"  foresail render shop -n argocd",
 		Annotations: map[string]string{moreFormats: "yaml"},
 		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 1 && from.application == "" {
+				return renderByName(c, command, &from, args[0])
+			}
 			b, err := c.readBatch(command, &from, args)
 			if err != nil {
 				return err
@@ -42,6 +49,8 @@ and warns of what they cannot express.`,
 			return c.afterDocument(c.printObjects(all), b.failure)
 		},
 	})
+	from.addStateFlag(command)
+	from.addDestinationFlag(command)
 	target.addFlag(command, "the tool that will sync the output")
 	return from.acceptSets(command)
 }

@@ -33,7 +33,7 @@ it takes the last one that differs. Argo CD's hooks run as in any sync; of Helm'
 			})
 		},
 	})
-	f.add(command, &cluster.tuning)
+	f.add(command, &cluster)
 	cluster.addHealthFlag(command)
 	return command
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,10 +16,14 @@ import (
 	"foresail.dev/foresail/internal/cli/report"
 	"foresail.dev/foresail/internal/event"
 	"foresail.dev/foresail/internal/service"
+	"foresail.dev/foresail/internal/service/inspect"
 	"foresail.dev/foresail/internal/sync/engine"
 	"foresail.dev/foresail/internal/sync/health"
 	"foresail.dev/foresail/internal/sync/state"
 )
+
+// causesTime keeps a cluster that does not answer from holding up the rest of a status.
+const causesTime = 15 * time.Second
 
 type statusView struct {
 	Name      string            `json:"name"`
@@ -28,34 +34,45 @@ type statusView struct {
 	// Revision is what the cluster runs, and WaitingRevision what the source stands at, if that is another.
 	Revision        string `json:"revision,omitempty"`
 	WaitingRevision string `json:"waitingRevision,omitempty"`
+	// WhyWaiting says why the cluster does not run what the source has.
+	WhyWaiting string `json:"whyWaiting,omitempty"`
 	// Operation is the current or last one, and Waiting what it waits for.
 	Operation  *service.Operation `json:"operation,omitempty"`
 	Waiting    []string           `json:"waiting,omitempty"`
 	Conditions []string           `json:"conditions,omitempty"`
 	Resources  []engine.Compared  `json:"resources"`
+	// Causes say why objects are not healthy, and CausesUnread why that is not known.
+	Causes       []event.Cause `json:"causes,omitempty"`
+	CausesUnread string        `json:"causesUnread,omitempty"`
 }
 
-func (c *console) statusCommand() *cobra.Command {
+func newStatusCommand(c *console) *cobra.Command {
 	var f clusterFlags
-	command := f.appCommand(&cobra.Command{
-		Use:   "status NAME",
+	var chosen selection
+	command := chosen.appsCommand(&f, &cobra.Command{
+		Use:   "status NAME...",
 		Short: "Show an app's state and health, and what its sync waits for",
-		Long: `Shows an app's state and health, and what its sync waits for.
+		Long: `Shows an app's state and health, the commit that waits and why, and what its sync waits for.
+For each object that is not healthy, it shows the pod, container, reason, exit code, last warning and last log lines.
 Here and in the other commands on an app, NAME may be an Application, with -n naming its own namespace.
 Where a command-line app has the same name, write application/NAME.
 Here NAME may also be an ApplicationSet. Where an app has the same name, write appset/NAME.`,
 		RunE: func(command *cobra.Command, args []string) error {
-			return c.status(command.Context(), &f, args[0])
+			if chosen.several(args) {
+				return printAppStatus(command.Context(), c, &f, &chosen, args)
+			}
+			return printStatus(command.Context(), c, &f, &chosen, args[0])
 		},
 	})
 	f.addHealthFlag(command)
+	f.addDestinationFlag(command)
 	return command
 }
 
-func (c *console) status(ctx context.Context, f *clusterFlags, name string) error {
+func printStatus(ctx context.Context, c *console, f *clusterFlags, chosen *selection, name string) error {
 	var appErr error
 	if _, isSet := cutSetPrefix(name); !isSet {
-		appErr = c.printAppStatus(ctx, f, name)
+		appErr = printAppStatus(ctx, c, f, chosen, []string{name})
 		if !errors.Is(appErr, engine.ErrNoApp) || strings.HasPrefix(name, applicationPrefix) {
 			return appErr
 		}
@@ -68,16 +85,14 @@ func (c *console) status(ctx context.Context, f *clusterFlags, name string) erro
 	return c.print(view, view.write)
 }
 
-func (c *console) printAppStatus(ctx context.Context, f *clusterFlags, name string) error {
-	app, err := f.find(ctx, name)
+func printAppStatus(ctx context.Context, c *console, f *clusterFlags, chosen *selection, names []string) error {
+	apps, err := chosen.find(ctx, f, names)
 	if err != nil {
 		return err
 	}
-	view, err := appStatus(ctx, app)
-	if err != nil {
-		return err
-	}
-	return c.print(view, view.write)
+	show := func(view *statusView) error { return c.print(view, view.write) }
+	_, err = reading[*statusView]{read: appStatus, show: show}.run(ctx, c, apps, chosen.several(names))
+	return err
 }
 
 func appStatus(ctx context.Context, app service.App) (*statusView, error) {
@@ -97,6 +112,7 @@ func appStatus(ctx context.Context, app service.App) (*statusView, error) {
 		Source:          summary.Source,
 		Revision:        summary.Deployed,
 		WaitingRevision: summary.Waiting(),
+		WhyWaiting:      summary.WhyWaiting,
 		Operation:       summary.Operation,
 		Conditions:      summary.Conditions,
 		Resources:       comparison.Resources,
@@ -104,7 +120,25 @@ func appStatus(ctx context.Context, app service.App) (*statusView, error) {
 	if summary.Pending != "" {
 		view.Conditions = append(view.Conditions, "Pending: a "+summary.Pending+" was asked for")
 	}
+	view.addCauses(ctx, app)
 	return view, view.addProgress(ctx, app)
+}
+
+// addCauses reads nothing of an app that is well.
+func (v *statusView) addCauses(ctx context.Context, app service.App) {
+	isUnwell := func(status health.Status) bool {
+		return !slices.Contains([]health.Status{health.None, health.Healthy, health.Suspended, health.Missing}, status)
+	}
+	if !isUnwell(v.Health) && !slices.ContainsFunc(v.Resources, func(r engine.Compared) bool { return isUnwell(r.Health) }) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, causesTime)
+	defer cancel()
+	causes, err := service.Causes(ctx, app, inspect.CauseQuery{Logs: true})
+	v.Causes = slices.DeleteFunc(causes, func(cause event.Cause) bool { return !cause.Explains() })
+	if err != nil {
+		v.CausesUnread = err.Error()
+	}
 }
 
 func (v *statusView) addProgress(ctx context.Context, app service.App) error {
@@ -153,8 +187,11 @@ func (v *statusView) write(w io.Writer) {
 	} else if v.Source != "" {
 		fmt.Fprintf(w, "Source:\t%s\n", v.Source)
 	}
-	if v.WaitingRevision != "" {
-		fmt.Fprintf(w, "Not released:\t%s\n", shortRevision(v.WaitingRevision))
+	switch why := firstLine(v.WhyWaiting); {
+	case v.WaitingRevision != "":
+		fmt.Fprintf(w, "Not released:\t%s\n", strings.TrimSuffix(shortRevision(v.WaitingRevision)+": "+why, ": "))
+	case why != "":
+		fmt.Fprintf(w, "Not synced:\t%s\n", why)
 	}
 	if op := v.Operation; op != nil {
 		fmt.Fprintf(w, "Operation:\t%s %s, started %s by %s\n", kindOf(op), op.Outcome, ago(op.Started), op.By)
@@ -164,6 +201,12 @@ func (v *statusView) write(w io.Writer) {
 	}
 	for _, wait := range v.Waiting {
 		fmt.Fprintf(w, "\t%s\n", wait)
+	}
+	for _, cause := range v.Causes {
+		fmt.Fprintf(w, "Cause:\t%s\n", strings.ReplaceAll(report.Cause(cause), "\n", "\n\t"))
+	}
+	if v.CausesUnread != "" {
+		fmt.Fprintf(w, "Cause:\tnot known: %s\n", firstLine(v.CausesUnread))
 	}
 	fmt.Fprintln(w, "\nOBJECT\tNAMESPACE\tSYNC\tHEALTH\tMESSAGE")
 	for _, item := range v.Resources {

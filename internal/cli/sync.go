@@ -27,8 +27,11 @@ type applyFlags struct {
 	retries int
 }
 
-func (f *applyFlags) add(command *cobra.Command, tuning *run.Tuning) {
+func (f *applyFlags) add(command *cobra.Command, cluster *clusterFlags) {
 	f.operationFlags.add(command)
+	f.cluster = cluster
+	cluster.addDestinationFlag(command)
+	tuning := &cluster.tuning
 	flags := command.Flags()
 	flags.BoolVar(&f.options.Prune, "prune", false, "delete the app's objects that are no longer wanted")
 	flags.BoolVar(&f.confirm, "confirm", false, "approve the pruning of objects marked Prune=confirm")
@@ -105,17 +108,20 @@ func (c *console) dryRun(command *cobra.Command, f *applyFlags, o engine.SyncOpt
 func (c *console) syncCommand() *cobra.Command {
 	var from sourceFlags
 	var f applyFlags
+	var chosen selection
 	var createNamespace, force bool
 	command := from.sourceCommand(&cobra.Command{
 		Use:   "sync NAME SOURCE",
 		Short: "Bring the cluster to what a source renders",
 		Long: `Applies a source in the order that it needs, runs each hook once, and exits 0 when the app is healthy.
 After a timeout, Ctrl-C or a crash, the same command resumes the sync and adopts a running hook.
-Without SOURCE, NAME is an Application in the cluster: its controller syncs it, and the command follows.`,
+Without SOURCE, NAME is an Application in the cluster: its controller syncs it, and the command follows.
+Several names, -l or --project sync several Applications side by side.`,
 		Example: `  foresail sync shop ./manifests -n shop --create-namespace
   foresail sync shop ./chart -n shop --values prod.yaml --set image.tag=1.4.2 --prune
   foresail sync -f application.yaml
-  foresail sync shop -n argocd --prune`,
+  foresail sync shop -n argocd --prune
+  foresail sync -n argocd -l team=payments`,
 	})
 	command.RunE = func(command *cobra.Command, args []string) error {
 		for option, on := range map[string]bool{plan.OptCreateNamespace: createNamespace, plan.OptForce: force} {
@@ -124,12 +130,16 @@ Without SOURCE, NAME is an Application in the cluster: its controller syncs it, 
 			}
 		}
 		slices.Sort(f.options.SyncOptions)
-		if len(args) == 1 && from.application == "" {
-			return c.syncApplication(command, args[0], &from, &f)
+		if chosen.meansApps(command.Context(), &from, args) {
+			return c.syncApplications(command, args, &chosen, &from, &f)
+		}
+		if err := chosen.refuseWithSource(command, args); err != nil {
+			return err
 		}
 		return c.syncSource(command, args, &from, &f)
 	}
-	f.add(command, &from.tuning)
+	f.add(command, &from.clusterFlags)
+	chosen.allowNames(command)
 	from.addHealthFlag(command)
 	from.addStateFlag(command)
 	flags := command.Flags()
@@ -171,13 +181,23 @@ func (c *console) syncSource(command *cobra.Command, args []string, from *source
 	})
 }
 
-func (c *console) syncApplication(command *cobra.Command, name string, from *sourceFlags, f *applyFlags) error {
-	app, err := from.find(command.Context(), applicationPrefix+strings.TrimPrefix(name, applicationPrefix))
-	if err != nil {
+func (c *console) syncApplications(
+	command *cobra.Command, names []string, chosen *selection, from *sourceFlags, f *applyFlags,
+) error {
+	for i, name := range names {
+		names[i] = applicationPrefix + strings.TrimPrefix(name, applicationPrefix)
+	}
+	apps, err := chosen.find(command.Context(), &from.clusterFlags, names)
+	if err != nil && len(names) > 0 {
 		return fmt.Errorf("%w\nwithout SOURCE, NAME must be an Application: %w", usageError(command), err)
 	}
+	if err != nil {
+		return err
+	}
 	f.options.SyncOptions = slices.Concat(from.syncOptions, f.options.SyncOptions)
-	return c.apply(command, app.ID(), f, func(o engine.SyncOptions) (*event.Result, error) {
-		return app.Sync(command.Context(), from.arg.Revision, o)
+	return operateEach(c, apps, chosen.several(names), func(c *console, app service.App) error {
+		return c.apply(command, app.ID(), f, func(o engine.SyncOptions) (*event.Result, error) {
+			return app.Sync(command.Context(), from.arg.Revision, o)
+		})
 	})
 }

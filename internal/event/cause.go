@@ -20,6 +20,8 @@ type Cause struct {
 	// Reason is Kubernetes' word for the fault, such as CrashLoopBackOff, and Message goes with it.
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
+	// Starting says that the pod may only need more time.
+	Starting bool `json:"starting,omitempty"`
 	// ExitCode and ExitReason, such as OOMKilled, tell of the container's last end.
 	ExitCode   *int32 `json:"exitCode,omitempty"`
 	ExitReason string `json:"exitReason,omitempty"`

@@ -23,6 +23,8 @@ const (
 	Warning Type = "warning"
 	// Note is news of the operation as a whole, such as a wait for the lock.
 	Note Type = "note"
+	// Explained carries the cause of a wait for health. The operation's caller adds it, as it holds log lines.
+	Explained Type = "cause"
 	// Ended carries the result, and comes last.
 	Ended Type = "result"
 )
@@ -69,6 +71,8 @@ const (
 	Approval Wait = "approval"
 	// Failing is an object that reports a fault, or whose pods do. The step waits in case that passes.
 	Failing Wait = "failing"
+	// Health goes with a note, and says that only the health of the whole app is waited for.
+	Health Wait = "health"
 )
 
 // Event is one piece of news. It never holds a Secret's value.
@@ -90,6 +94,7 @@ type Event struct {
 	RetryAt time.Time  `json:"retryAt,omitzero"`
 	Plan    *plan.Plan `json:"plan,omitempty"`
 	Result  *Result    `json:"result,omitempty"`
+	Cause   *Cause     `json:"cause,omitempty"`
 }
 
 // Result is how an operation ended.
@@ -115,6 +120,9 @@ type Result struct {
 	LogTail []string `json:"logTail,omitempty"`
 	Seconds float64  `json:"seconds"`
 }
+
+// Succeeded reports whether the operation did.
+func (r *Result) Succeeded() bool { return r.Outcome == state.Succeeded }
 
 // Change is what an operation did to one object.
 type Change struct {

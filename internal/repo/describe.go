@@ -87,3 +87,19 @@ func (c *Client) Describe(ctx context.Context, at Location, project string, notB
 	}
 	return g.repo.Describe(ctx, commit, notBefore)
 }
+
+// Follows reports whether a commit has an earlier one in its recent history. Only Git has a history.
+func (c *Client) Follows(ctx context.Context, at Location, project, commit, earlier string) (bool, error) {
+	if !isGit(at) {
+		return false, nil
+	}
+	access, err := c.access(ctx, at.URL, project, c.options.Credentials)
+	if err != nil {
+		return false, err
+	}
+	g, err := c.gitBackend(access, at.TagPrefix)
+	if err != nil {
+		return false, err
+	}
+	return g.repo.Follows(ctx, commit, earlier)
+}

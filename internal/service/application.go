@@ -155,9 +155,15 @@ func (a *applicationApp) Status(context.Context) (*engine.Comparison, error) {
 	return c, nil
 }
 
-// LogSoFar finds nothing of a hook on another cluster, since it goes by UID.
 func (a *applicationApp) LogSoFar(ctx context.Context, hook state.HookRun) []string {
-	return run.LogSoFar(ctx, a.client.User, hook)
+	if RemoteCluster(a.object.Spec.Destination) == "" {
+		return run.LogSoFar(ctx, a.client.User, hook)
+	}
+	inspected, err := a.Inspect(ctx)
+	if err != nil {
+		return nil
+	}
+	return inspected.LogSoFar(ctx, hook)
 }
 
 func (a *applicationApp) Refresh(ctx context.Context) error {

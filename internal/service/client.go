@@ -13,6 +13,7 @@ import (
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/service/inspect"
+	"foresail.dev/foresail/internal/source"
 	"foresail.dev/foresail/internal/sync/engine"
 	"foresail.dev/foresail/internal/sync/health"
 	"foresail.dev/foresail/internal/sync/run"
@@ -52,6 +53,10 @@ type App interface {
 	Status(context.Context) (*engine.Comparison, error)
 	// Diff returns the objects that a sync would change, each with its diff.
 	Diff(context.Context) ([]engine.Compared, error)
+	// Compare and Manifests take an Application's source as it is now, or at a revision, and a command-line app's
+	// stored manifests. They write nothing, and mask Secrets.
+	Compare(ctx context.Context, revision string) (*engine.Comparison, error)
+	Manifests(ctx context.Context, revision string) ([]map[string]any, error)
 	// Inspect reaches the objects that the app has now, in whichever cluster. The result serves one request.
 	Inspect(context.Context) (*inspect.App, error)
 	// Watch signals a channel, which needs room for one, when the app or its state changes.
@@ -63,6 +68,9 @@ type App interface {
 	LogSoFar(context.Context, state.HookRun) []string
 	// Refresh asks for a new look at the app's source. It does not wait.
 	Refresh(context.Context) error
+	// AwaitRefresh returns what a new look has found, with an error if the app cannot be compared.
+	// A hard one renders again.
+	AwaitRefresh(ctx context.Context, hard bool, o engine.Options) (Summary, error)
 	// Sync takes an Application to its source, and a command-line app to its stored manifests.
 	// A revision pins the source. Several sources take one each, separated by commas.
 	Sync(ctx context.Context, revision string, o engine.SyncOptions) (*event.Result, error)
@@ -71,6 +79,10 @@ type App interface {
 	Delete(context.Context, engine.DeleteOptions) (*event.Result, error)
 	// Terminate returns how the unfinished operation ended, or nil if there was none.
 	Terminate(context.Context, engine.Options) (*event.Result, error)
+
+	standing(context.Context) (standing, error)
+	follows(ctx context.Context, commit string) (bool, error)
+	ownEvents(context.Context) ([]inspect.Event, error)
 }
 
 // Client reaches apps as one user.
@@ -90,11 +102,21 @@ type Client struct {
 	// OwnCluster, if set, returns the user's own client of another cluster, or nil if there is none.
 	// The server's address is empty if the destination has only a name, and its Secret cannot be read.
 	OwnCluster func(server string) (*kube.Client, error)
+	// Rendering is for the sources of Applications that this process reads.
+	Rendering source.Options
+	// Warn, if set, hears when an answer is not quite the one that was asked for.
+	Warn func(string)
 
 	// These serve command-line apps. Holder names the caller to those who wait for the app.
 	Holder string
 	Health *health.Checker
 	Tuning run.Tuning
+}
+
+func (c *Client) warn(text string) {
+	if c.Warn != nil {
+		c.Warn(text)
+	}
 }
 
 // Open returns an app whose kind is known. Its watches end with the context.

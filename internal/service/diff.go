@@ -25,7 +25,7 @@ func (a *commandLineApp) Diff(ctx context.Context) ([]engine.Compared, error) {
 // Diff returns what the controller has stored. An object that it has yet to work out comes without a diff.
 func (a *applicationApp) Diff(ctx context.Context) (objects []engine.Compared, err error) {
 	now, err := a.Status(ctx)
-	if err != nil || now.Status != engine.OutOfSync {
+	if err != nil || now.Status != engine.OutOfSync && !a.object.Status.AwaitsRelease() {
 		return nil, err
 	}
 	var stored engine.StoredDiff

@@ -23,11 +23,12 @@ func (f *follower) awaitHealth(only []argo.SyncResource) error {
 		status, causes := healthOf(app, only)
 		switch status {
 		case health.Degraded:
+			f.events.noteHealth("the app is Degraded")
 			return false, fmt.Errorf("the app is Degraded: %s", plan.List(causes))
 		case health.None, health.Healthy, health.Suspended:
 			return true, nil
 		}
-		f.events.note("waiting for health: " + cmp.Or(plan.List(causes), "the app is "+string(status)))
+		f.events.noteHealth("waiting for health: " + cmp.Or(plan.List(causes), "the app is "+string(status)))
 		return false, nil
 	})
 }

@@ -6,7 +6,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/kube"
+	"foresail.dev/foresail/internal/sync/health"
 	"foresail.dev/foresail/internal/sync/state"
 	"foresail.dev/foresail/internal/sync/store"
 )
@@ -51,4 +53,47 @@ func (c *Client) List(ctx context.Context, namespace string) (apps []Summary, wa
 // under such a name.
 func ofCommandLine(namespace string, st *state.State) bool {
 	return st.Namespace == namespace && st.Instance == namespace+"_"+st.Name
+}
+
+// Select opens the Applications that a filter selects by labels and project, in a namespace or in all for "".
+func (c *Client) Select(ctx context.Context, namespace string, f Filter) (apps []App, err error) {
+	q := kube.Query{Type: Applications, Namespace: namespace}
+	if f.Labels != nil {
+		q.Labels = f.Labels.String()
+	}
+	page, err := c.User.List(ctx, q)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	for _, live := range page.Items {
+		a := &applicationApp{client: c, ref: Applications.At(live.GetNamespace(), live.GetName())}
+		app, err := a.take(live)
+		if err != nil {
+			return nil, err
+		}
+		if f.Selects(summarizeApplication(app)) {
+			apps = append(apps, a)
+		}
+	}
+	return apps, nil
+}
+
+// ListMatching is List with a filter. It compares command-line apps if the filter goes by status.
+func (c *Client) ListMatching(ctx context.Context, namespace string, f Filter) ([]Summary, []string, error) {
+	apps, warnings, err := c.List(ctx, namespace)
+	apps = slices.DeleteFunc(apps, func(s Summary) bool { return !f.Selects(s) })
+	for i, s := range apps {
+		if s.Kind != CommandLine || !f.NeedsStatus() {
+			continue
+		}
+		apps[i].Sync = argo.Unknown
+		apps[i].Health = health.Unknown
+		if comparison, err := c.commandLine(ctx, s.Namespace, s.Name).Status(ctx); err != nil {
+			warnings = append(warnings, s.Name+": "+err.Error())
+		} else {
+			apps[i].Sync = comparison.Status
+			apps[i].Health = comparison.Health
+		}
+	}
+	return slices.DeleteFunc(apps, func(s Summary) bool { return !f.Matches(s) }), warnings, err
 }

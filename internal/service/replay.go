@@ -2,6 +2,7 @@ package service
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"foresail.dev/foresail/internal/sync/engine"
 	"foresail.dev/foresail/internal/sync/plan"
 	"foresail.dev/foresail/internal/sync/state"
+	"foresail.dev/foresail/internal/sync/store"
 )
 
 const logTailLines = 10
@@ -33,11 +35,36 @@ func (n *eventReplayer) emit(e event.Event) {
 	}
 }
 
-func (n *eventReplayer) note(text string) {
+func (n *eventReplayer) note(text string) { n.say(text, "") }
+
+func (n *eventReplayer) noteHealth(text string) { n.say(text, event.Health) }
+
+func (n *eventReplayer) say(text string, wait event.Wait) {
 	if text != "" && text != n.said {
 		n.said = text
-		n.emit(event.Event{Type: event.Note, Message: text})
+		n.emit(event.Event{Type: event.Note, Message: text, Wait: wait})
 	}
+}
+
+// replay catches up with a journalled operation, and notes in a result what it says.
+func (n *eventReplayer) replay(
+	ctx context.Context, s *store.Store, op *state.Operation, result *event.Result,
+) (*event.Progress, error) {
+	result.Operation = op.ID
+	result.Release = op.Release
+	saved, err := engine.Progress(ctx, s, op)
+	if err != nil {
+		return nil, err
+	}
+	n.catchUp(saved, func(step *event.StepProgress) []string {
+		hook, _ := op.Hook(step.ID)
+		lines, _ := engine.HookLog(ctx, s, hook)
+		if step.Status == event.Failed {
+			result.LogTail = lines[max(0, len(lines)-logTailLines):]
+		}
+		return lines
+	})
+	return saved, nil
 }
 
 // catchUp emits what has happened since the last call, with a hook's log just before its end.
@@ -123,20 +150,10 @@ func (f *follower) relayState() {
 		return
 	}
 	f.journalled = op
-	f.result.Operation = op.ID
-	f.result.Release = op.Release
-	saved, err := engine.Progress(f.ctx, s, op)
+	saved, err := f.events.replay(f.ctx, s, op, &f.result)
 	if err != nil {
 		return
 	}
-	f.events.catchUp(saved, func(step *event.StepProgress) []string {
-		hook, _ := op.Hook(step.ID)
-		lines, _ := engine.HookLog(f.ctx, s, hook)
-		if step.Status == event.Failed {
-			f.result.LogTail = lines[max(0, len(lines)-logTailLines):]
-		}
-		return lines
-	})
 	held := f.resume
 	f.resume = func() {}
 	if slices.ContainsFunc(saved.Steps, func(s event.StepProgress) bool { return s.HookRuns() }) {

@@ -45,12 +45,25 @@ type Summary struct {
 	// Revision is what the source stands at, and Deployed what the cluster runs. A dry run changes neither.
 	Revision string `json:"revision,omitempty"`
 	Deployed string `json:"deployedRevision,omitempty"`
-	AutoSync bool   `json:"autoSync,omitempty"`
+	// WhyWaiting says why the cluster does not run what the source has, if it does not.
+	WhyWaiting string `json:"whyWaiting,omitempty"`
+	AutoSync   bool   `json:"autoSync,omitempty"`
 	// Pending is what the controller has been asked for and has not begun: an operation, a refresh or a deletion.
 	Pending    string   `json:"pending,omitempty"`
 	Conditions []string `json:"conditions,omitempty"`
 	// Operation is the current or last one.
-	Operation *Operation `json:"operation,omitempty"`
+	Operation *Operation        `json:"operation,omitempty"`
+	Labels    map[string]string `json:"-"`
+
+	conditionTypes []string
+}
+
+// ConditionTypes returns the type of each of the Conditions.
+func (s Summary) ConditionTypes() []string { return s.conditionTypes }
+
+func (s *Summary) addCondition(kind, message string) {
+	s.Conditions = append(s.Conditions, kind+": "+message)
+	s.conditionTypes = append(s.conditionTypes, kind)
 }
 
 // Running reports whether an operation is under way.
@@ -114,7 +127,12 @@ func summarizeState(ctx context.Context, kept *store.Store, st *state.State) Sum
 		}
 	}
 	for _, work := range owed {
-		s.Conditions = append(s.Conditions, argo.UnfinishedWarning+": "+work.String())
+		s.addCondition(argo.UnfinishedWarning, work.String())
+	}
+	if failed := failedOperation(s.Operation); failed != nil && s.Waiting() != "" {
+		s.WhyWaiting = describeFailure(failed)
+	} else if s.Running() && s.Waiting() != "" {
+		s.WhyWaiting = "its " + string(s.Operation.Kind) + " is running"
 	}
 	return s
 }
@@ -133,13 +151,17 @@ func summarizeApplication(app *argo.Application) Summary {
 		Deployed: joinRevisions(deployedRevisions(status)),
 		Pending:  pendingOf(app),
 		AutoSync: spec.Automation() != nil,
+		Labels:   app.Labels,
 	}
 	for _, condition := range status.Conditions {
-		s.Conditions = append(s.Conditions, condition.Type+": "+condition.Message)
+		s.addCondition(condition.Type, condition.Message)
 	}
 	if status.OperationState != nil {
 		s.Operation = describeState(status.OperationState)
 		s.Operation.Source = s.Source
+	}
+	if s.Waiting() != "" || s.Sync == engine.OutOfSync || status.AwaitsRelease() {
+		s.WhyWaiting = whyWaiting(app, s)
 	}
 	return s
 }
@@ -148,7 +170,7 @@ func summarizeApplication(app *argo.Application) Summary {
 func deployedRevisions(status argo.Status) []string {
 	last := status.OperationState
 	switch {
-	case status.Sync.Status == argo.Synced && !last.Running():
+	case status.Sync.Status == argo.Synced && !last.Running() && !status.AwaitsRelease():
 		return status.Sync.AllRevisions()
 	case len(status.History) > 0:
 		return status.History[len(status.History)-1].AllRevisions()

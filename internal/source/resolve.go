@@ -56,3 +56,12 @@ func (r *Renderer) Changed(
 	}
 	return changed, nil
 }
+
+// Follows reports whether a commit of a source's repository has an earlier one in its recent history.
+func (r *Renderer) Follows(ctx context.Context, src argo.Source, project, commit, earlier string) (bool, error) {
+	follows, err := r.repos.Follows(ctx, locationOf(src), project, commit, earlier)
+	if err != nil {
+		return false, explain(src, err)
+	}
+	return follows, nil
+}

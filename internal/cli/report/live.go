@@ -70,7 +70,7 @@ func (r *live) Event(e event.Event, p *event.Progress) {
 	switch {
 	case text == "":
 		return
-	case e.Type == event.Warning:
+	case e.Type == event.Warning, e.Type == event.Explained:
 		text = Note.Render("! " + text)
 	case e.Type == event.Logged:
 		text = faint.Render("  " + text)

@@ -34,6 +34,8 @@ func line(e event.Event, p *event.Progress) string {
 		return "warning: " + oneLine(e.Message)
 	case event.Note:
 		return oneLine(e.Message)
+	case event.Explained:
+		return Cause(*e.Cause)
 	case event.Logged:
 		return fmt.Sprintf("%s | %s", oneLine(e.Object.String()), oneLine(e.Message))
 	case event.Stepped:

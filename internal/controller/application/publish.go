@@ -27,7 +27,7 @@ type diffPublisher struct {
 
 func (p *diffPublisher) publish(w *shardWorker, u *update, seen *observation) {
 	c := seen.snapshot.Comparison
-	if c.Status != engine.OutOfSync {
+	if c.Status != engine.OutOfSync && !c.HooksChanged {
 		p.due = time.Time{}
 		return
 	}
@@ -53,7 +53,7 @@ func (p *diffPublisher) publish(w *shardWorker, u *update, seen *observation) {
 }
 
 func diffInputs(desired *desiredState, c *engine.Comparison) string {
-	inputs := []any{desired.key, desired.digest}
+	inputs := []any{desired.key, desired.digest, c.HooksChanged}
 	for _, r := range c.Resources {
 		if r.Status != engine.OutOfSync {
 			continue

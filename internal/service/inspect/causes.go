@@ -27,6 +27,8 @@ type CauseQuery struct {
 	Only func(manifest.Key) bool
 	// Logs adds the containers' last lines.
 	Logs bool
+	// NoHooks leaves out the hooks, whose failures an operation reports by itself.
+	NoHooks bool
 }
 
 // finding is a cause, and where the rest of it is read from.
@@ -46,7 +48,9 @@ func (a *App) Causes(ctx context.Context, q CauseQuery) ([]event.Cause, error) {
 	if err != nil {
 		return nil, err
 	}
-	roots = slices.DeleteFunc(roots, func(o Object) bool { return o.live == nil || isWell(a.health(o)) })
+	roots = slices.DeleteFunc(roots, func(o Object) bool {
+		return o.live == nil || o.hook && q.NoHooks || isWell(a.health(o))
+	})
 	if len(roots) == 0 {
 		return nil, nil
 	}
@@ -161,6 +165,7 @@ func (a *App) complete(f *finding, events []Event, eventsUnread error) event.Cau
 	root, cause := f.under[0], f.cause
 	result := a.health(root)
 	cause.Object = root.Key
+	cause.Starting = f.starting
 	cause.Health = string(result.Status)
 	cause.Symptom = a.Clean(result.Message)
 	cause.Message = a.Clean(cause.Message)

@@ -15,6 +15,8 @@ import (
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/sync/plan"
+	"foresail.dev/foresail/internal/sync/run"
+	"foresail.dev/foresail/internal/sync/state"
 )
 
 // maxLineBytes is where a line of a log is cut off.
@@ -61,6 +63,15 @@ func (a *App) Logs(ctx context.Context, of Tree, o kube.LogOptions, emit func(Lo
 	}
 	mergeByTime(sources, emit)
 	return context.Cause(ctx)
+}
+
+// LogSoFar returns what a running hook has written, as far as it can be read.
+func (a *App) LogSoFar(ctx context.Context, hook state.HookRun) []string {
+	client, err := a.actor()
+	if err != nil {
+		return nil
+	}
+	return run.LogSoFar(ctx, client, hook)
 }
 
 // learnSecretsOf reads the Secrets that some pods use, as a pod may print one that the app does not ship.

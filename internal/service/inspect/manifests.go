@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ type Choice struct {
 	Pins []string
 	// Fresh asks the repositories again, and renders anew.
 	Fresh bool
+	// Latest asks the repositories again, and renders only what no sync has stored.
+	Latest bool
 	// Upload is a gzipped tar archive that stands for the repository.
 	Upload []byte
 }
@@ -30,6 +33,11 @@ type loaded struct {
 	// last is the last full sync or rollback, or nil.
 	last *state.Operation
 }
+
+// NewerError is the failure to render a revision that the controller has not compared yet.
+type NewerError struct{ error }
+
+func (e NewerError) Unwrap() error { return e.error }
 
 func (a *App) load(ctx context.Context, choice Choice) (l loaded, err error) {
 	if err := a.Spec.Check(); err != nil {
@@ -48,11 +56,14 @@ func (a *App) load(ctx context.Context, choice Choice) (l loaded, err error) {
 	if st != nil {
 		l.last = st.Find((*state.Operation).Full)
 	}
-	from, err := a.source(ctx, l, choice)
+	from, revisions, err := a.source(ctx, l, choice)
 	if err != nil {
 		return l, err
 	}
 	l.desired, err = l.app.Load(ctx, from, a.Spec.Options(a.Spec.Spec.Policy().SyncOptions, st))
+	if err != nil && choice.Latest && !slices.Equal(revisions, a.application.Status.Sync.AllRevisions()) {
+		return l, NewerError{err}
+	}
 	if err != nil {
 		return l, err
 	}
@@ -62,16 +73,24 @@ func (a *App) load(ctx context.Context, choice Choice) (l loaded, err error) {
 	return l, nil
 }
 
-func (a *App) source(ctx context.Context, l loaded, choice Choice) (_ engine.Source, err error) {
+func (a *App) source(ctx context.Context, l loaded, choice Choice) (_ engine.Source, revisions []string, err error) {
 	sources, compared := a.Spec.Spec.AllSources(), a.application.Status.Sync
-	revisions := compared.AllRevisions()
+	revisions = compared.AllRevisions()
+	if choice.Latest {
+		revisions, err = a.Spec.Revisions(ctx, a.Renderer, sources, time.Now())
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	synced := compared.Status == argo.Synced && slices.Equal(revisions, compared.AllRevisions()) &&
+		!a.application.Status.AwaitsRelease()
 	switch {
 	case choice.Upload != nil:
 		revisions = nil
 	case choice.Fresh || choice.Pins != nil || !a.application.Compared() || len(revisions) != len(sources):
 		revisions, err = a.Spec.Revisions(ctx, a.Renderer, appspec.Pin(sources, choice.Pins), time.Now())
-	case l.last != nil && a.hadSameInputs(l.last, revisions, compared.Status == argo.Synced):
-		return l.app.Stored(l.last), nil // a chart may render other random values each time
+	case l.last != nil && a.hadSameInputs(l.last, revisions, synced):
+		return l.app.Stored(l.last), revisions, nil // a chart may render other random values each time
 	}
 	request := a.Spec.Request(l.app.Client, sources, revisions)
 	request.HardRefresh = choice.Fresh
@@ -83,7 +102,7 @@ func (a *App) source(ctx context.Context, l loaded, choice Choice) (_ engine.Sou
 	if choice.Upload != nil {
 		request.Keys = nil
 	}
-	return a.Spec.Source(a.Renderer, request), err
+	return a.Spec.Source(a.Renderer, request), revisions, err
 }
 
 // withoutLookup shows a chart the cluster's capabilities, and none of its objects.
@@ -126,4 +145,18 @@ func (a *App) Manifests(ctx context.Context, choice Choice) (objects []map[strin
 		}
 	}
 	return objects, l.desired.Revision, nil
+}
+
+// Diff holds some manifests against the cluster, with the diff of each object that a sync would change.
+func (a *App) Diff(ctx context.Context, choice Choice) (*engine.Comparison, error) {
+	l, err := a.load(ctx, choice)
+	if err != nil {
+		return nil, err
+	}
+	comparison, err := l.app.Compare(ctx, l.desired, true)
+	if err == nil && l.last == nil && len(a.application.Status.History) > 0 { // Argo CD keeps no earlier hooks
+		isHook := func(item engine.Compared) bool { return item.Status == "" }
+		comparison.Resources = slices.DeleteFunc(comparison.Resources, isHook)
+	}
+	return comparison, err
 }

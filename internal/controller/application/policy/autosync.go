@@ -61,13 +61,17 @@ func decideAutoSync(d *Decision, s *Snapshot, now time.Time) bool {
 	return true
 }
 
-// reportUnreleased tells a set's RollingSync of a sync that is due though no object differs, as when a hook changes.
+// reportUnreleased tells of a sync that is due though no object differs. A set's RollingSync needs every reason,
+// and people need to know of a changed hook.
 func reportUnreleased(d *Decision, s *Snapshot) {
-	owner := metav1.GetControllerOfNoCopy(s.App)
-	if owner == nil || owner.Kind != argo.SetKind.Kind || s.App.Spec.Automation() != nil || !s.App.Idle() {
+	if s.App.Spec.Automation() != nil || !s.App.Idle() {
 		return
 	}
 	if s.Desired == nil || s.Comparison == nil || s.Comparison.Status == engine.OutOfSync {
+		return
+	}
+	owner := metav1.GetControllerOfNoCopy(s.App)
+	if ofSet := owner != nil && owner.Kind == argo.SetKind.Kind; !ofSet && !s.Comparison.HooksChanged {
 		return
 	}
 	if reason := reasonToSync(s); reason != "" && (!released(s) || NamespaceChanged(s.App)) {
