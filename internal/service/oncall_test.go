@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/testing/apptest"
 )
@@ -85,8 +87,18 @@ func TestTheCauseOfBadHealth(t *testing.T) {
 		l.Start("terminate", "shop").Exits(0)
 
 		l.Start(append(l.SyncArgs(apptest.Shop("3", nil, script{"waiting": "ImagePullBackOff"})), "--no-wait")...).Exits(0)
-		l.Start("wait", "shop", "--health").Says("container main: ImagePullBackOff").Says("last warning: ")
-		l.Start("status", "shop").Exits(0, "container main: ImagePullBackOff", "last warning: ")
+		l.Start("wait", "shop", "--health").Says("container main: ImagePullBackOff")
+		pods, err := l.Client.CoreV1().Pods(l.Target).List(t.Context(), metav1.ListOptions{LabelSelector: "app=web"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, pod := range pods.Items {
+			l.Apply(t, l.Target, fmt.Sprintf(`{apiVersion: v1, kind: Event, metadata: {name: %s}, type: Warning,
+				reason: Failed, message: no such image, involvedObject: {kind: Pod, namespace: %s, name: %[1]s, uid: %[3]s}}`,
+				pod.Name, l.Target, pod.UID))
+		}
+		l.Start("status", "shop").Exits(0, "container main: ImagePullBackOff", "last warning: Failed: no such image")
+		l.Start("events", "shop", "--warnings").Exits(0, "no such image")
 	})
 }
 

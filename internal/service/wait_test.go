@@ -37,7 +37,7 @@ func TestAPipelineWaitsForItsOwnCommit(t *testing.T) {
 	failing := l.Commit(apptest.Shop("4", script{"exit-code": "3", "log": "no such table"}, nil))
 	l.Start("wait", "shop", "--revision", failing).Exits(1, "exit code 3", "  | no such table")
 	l.Start("status", "shop").Exits(0, "Not released:  "+failing[:7]+": the sync to")
-	l.Start("wait", "shop", "--revision", l.Commit("kind: [")).Exits(1, "app.yaml")
+	l.Start("wait", "shop", "--revision", l.Commit("apiVersion: v1\nkind: ConfigMap\nmetadata: [")).Exits(1, "app.yaml")
 	l.Start("refresh", "shop").Exits(1, "app.yaml")
 	l.Start("diff", "shop").Exits(2, "app.yaml")
 }
