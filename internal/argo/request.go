@@ -16,6 +16,10 @@ const (
 	InfoRequest = "foresail.dev/request"
 	// InfoApproved, set to true, approves this operation's deletions that are marked confirm.
 	InfoApproved = "foresail.dev/approved"
+	// InfoConfirmed holds, as JSON, what someone was shown of this operation. It may do nothing else.
+	InfoConfirmed = "foresail.dev/confirmed"
+	// InfoTerminatedBy is added to the record of an operation that ended as terminated, and names who asked.
+	InfoTerminatedBy = "foresail.dev/terminated-by"
 	// InfoAttempt digests all that an automatic sync was decided on.
 	InfoAttempt = "foresail.dev/attempt"
 	// InfoResumes names the request of an interrupted operation that this one goes on with.
@@ -36,6 +40,8 @@ const (
 	ManagedAnnotation          = "foresail.dev/managed"
 	DeleteHooksRanAnnotation   = "foresail.dev/delete-hooks-ran"
 	PatchesAnnotation          = "foresail.dev/patches"
+	// TerminatorAnnotation goes with the phase Terminating, and names who set that. It lasts until the operation ends.
+	TerminatorAnnotation = "foresail.dev/terminated-by"
 )
 
 // The values of RefreshAnnotation.
@@ -51,9 +57,6 @@ const (
 	PreDeleteFinalizer  = "pre-delete-finalizer.argocd.argoproj.io"
 	PostDeleteFinalizer = "post-delete-finalizer.argocd.argoproj.io"
 )
-
-// TerminatedMessage starts the message of a terminated operation. It is Argo CD's, and its status has no other sign.
-const TerminatedMessage = "Operation terminated"
 
 // IsFinalizer returns a test for some finalizers, each with or without a suffix after a slash.
 func IsFinalizer(names ...string) func(string) bool {
@@ -105,6 +108,20 @@ func (o *Operation) IsFullSync() bool {
 func (s *OperationState) Running() bool {
 	return s != nil && (s.Phase == PhaseRunning || s.Phase == PhaseTerminating)
 }
+
+// Terminated reports whether the operation ended on request. Its phase is Failed, as in Argo CD.
+func (s *OperationState) Terminated() bool {
+	return slices.ContainsFunc(s.Operation.Info, isTerminator)
+}
+
+// Request returns the operation as it was asked for.
+func (s *OperationState) Request() Operation {
+	op := s.Operation
+	op.Info = slices.DeleteFunc(slices.Clone(op.Info), isTerminator)
+	return op
+}
+
+func isTerminator(info Info) bool { return info.Name == InfoTerminatedBy }
 
 // Idle reports whether the Application has no operation, whether asked for, running or waiting to be resumed.
 func (a *Application) Idle() bool { return a.Operation == nil && !a.Status.OperationState.Running() }

@@ -86,6 +86,11 @@ func (a *Application) Target() string {
 	})
 }
 
+// SpecDigest digests this very Application and all that people have written of what it deploys.
+func (a *Application) SpecDigest() string {
+	return manifest.Hash([]any{a.UID, a.Spec, a.Annotations[PatchesAnnotation]})
+}
+
 // SyncResourceOf names an object for a selective sync.
 func SyncResourceOf(key manifest.Key) SyncResource {
 	return SyncResource{Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name}

@@ -54,6 +54,8 @@ type Informer struct {
 	// staleSince is when the last watch ended, and failure is why it has not started again.
 	staleSince time.Time
 	failure    error
+	// refusal is why the server turned the last watch request down.
+	refusal error
 }
 
 // NewInformer returns an informer that lives until the context ends.

@@ -69,6 +69,7 @@ func (w *watcher) open(ctx context.Context, options metav1.ListOptions) (watch.I
 	r.params["timeoutSeconds"] = strconv.Itoa(int(stream.span.Seconds()))
 	ctx, stream.cancel = context.WithTimeout(ctx, stream.span+spanTolerance)
 	body, err := client.build(r).Stream(ctx)
+	w.informer.noteRefusal(err)
 	if err != nil {
 		stream.cancel()
 		return nil, errRelist

@@ -60,3 +60,8 @@ func watch(ctx context.Context, client *kube.Client, ref kube.Ref, wake chan<- s
 	}
 	return nil
 }
+
+// MayChange reports whether the user may update or delete an Application.
+func (c *Client) MayChange(ctx context.Context, verb string, id ID) (bool, error) {
+	return c.User.Can(ctx, verb, Applications.At(id.Namespace, id.Name))
+}

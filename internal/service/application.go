@@ -73,8 +73,11 @@ func (a *applicationApp) change(ctx context.Context, edit func(*argo.Application
 			return err
 		}
 		manifest.Ensure(patch, "metadata")["resourceVersion"] = app.ResourceVersion
-		// Under Foresail's usual manager, the write would look like drift to an app that ships this Application.
-		live, err := a.client.User.Patch(ctx, a.ref, patch, kube.WriteOptions{Manager: "foresail-request"})
+		writing := ctx
+		if a.client.Detached {
+			writing = untilSent(ctx)
+		}
+		live, err := a.client.User.Patch(writing, a.ref, patch, byRequest)
 		if err == nil {
 			_, err = a.take(live)
 		}

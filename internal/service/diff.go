@@ -33,7 +33,8 @@ func (a *applicationApp) Diff(ctx context.Context) (objects []engine.Compared, e
 		return nil, err
 	}
 	known := map[manifest.Key]engine.Compared{}
-	if stored.Revision == joinRevisions(a.object.Status.Sync.AllRevisions()) {
+	sameSpec := stored.Target == "" || stored.Target == a.object.Target()
+	if sameSpec && stored.Revision == joinRevisions(a.object.Status.Sync.AllRevisions()) {
 		for _, item := range stored.Objects {
 			known[item.Key] = item
 		}

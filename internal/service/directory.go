@@ -35,6 +35,9 @@ type Directory struct {
 	// heads holds the keys of the state Secrets that are due for a comparison.
 	heads workqueue.TypedDelayingInterface[manifest.Key]
 
+	// stale has a function for each watch, which says why that is behind.
+	stale []func() error
+
 	mu sync.Mutex
 	// rows is indexed by the key of an Application or of a state Secret. A summary is replaced, never changed.
 	rows    map[manifest.Key]*Summary
@@ -78,6 +81,7 @@ func (c *Client) NewDirectory(ctx context.Context, namespace, fallback string) (
 		case err != nil && !apierrors.IsNotFound(err):
 			return nil, err
 		}
+		d.stale = append(d.stale, informer.Stale)
 		go func() {
 			for kube.Sleep(ctx, recheck) == nil {
 				_ = informer.Follow(ctx) // it asks nothing while the watch runs
@@ -113,9 +117,9 @@ func (d *Directory) follow(
 }
 
 // NewApplicationDirectory returns a directory of Applications alone, for a caller that already watches them.
-// The caller reports each change to the function.
-func NewApplicationDirectory() (*Directory, func(before, after *manifest.Live)) {
-	d := &Directory{rows: map[manifest.Key]*Summary{}, changed: make(chan struct{})}
+// The caller reports each change to the function, and stale says why its watch is behind.
+func NewApplicationDirectory(stale func() error) (*Directory, func(before, after *manifest.Live)) {
+	d := &Directory{rows: map[manifest.Key]*Summary{}, changed: make(chan struct{}), stale: []func() error{stale}}
 	return d, d.applicationChanged
 }
 
@@ -134,6 +138,16 @@ func (d *Directory) Compared(id ID) *Summary {
 	defer d.mu.Unlock()
 	if row := d.rows[head.Key()]; row != nil && row.ID == id && row.Sync != argo.Unknown {
 		return row
+	}
+	return nil
+}
+
+// Stale says why the directory may be missing changes now, or returns nil.
+func (d *Directory) Stale() error {
+	for _, stale := range d.stale {
+		if err := stale(); err != nil {
+			return err
+		}
 	}
 	return nil
 }

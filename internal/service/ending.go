@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -28,13 +27,19 @@ func (a *applicationApp) Terminate(ctx context.Context, o engine.Options) (*even
 		begun = nil
 		withdrawn = nil
 		switch {
-		case app.Status.OperationState.Running():
+		case namesRunning(app, o.Only):
 			begun = app.Status.OperationState
 			f.ignoreEarlier()
-			return patchBody{"status": patchBody{"operationState": patchBody{"phase": argo.PhaseTerminating}}}, nil
-		case app.Operation != nil:
+			patch := patchBody{"status": patchBody{"operationState": patchBody{"phase": argo.PhaseTerminating}}}
+			if begun.Phase != argo.PhaseTerminating { // the first to ask is named
+				annotate(patch, argo.TerminatorAnnotation, o.By)
+			}
+			return patch, nil
+		case app.Operation != nil && (o.Only == "" || o.Only == markOf(app.Operation)):
 			withdrawn = &event.Result{Kind: kindOf(app.Operation), Outcome: state.Terminated}
 			return patchBody{"operation": nil}, nil
+		case o.Only != "":
+			return nil, fmt.Errorf("%w: that operation has ended", engine.ErrChanged)
 		}
 		return nil, nil
 	})
@@ -47,7 +52,7 @@ func (a *applicationApp) Terminate(ctx context.Context, o engine.Options) (*even
 	f.result.Kind = kindOf(&begun.Operation)
 	f.asked = true
 	f.since = begun.StartedAt.Time
-	err = f.awaitOperation(func(op *argo.Operation) bool { return reflect.DeepEqual(*op, begun.Operation) })
+	err = f.awaitOperation(func(op *argo.Operation) bool { return argo.Equal(*op, begun.Operation) })
 	if f.ended == nil && !errors.Is(err, errReplaced) {
 		return nil, f.explain(err)
 	}

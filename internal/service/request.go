@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -76,7 +77,7 @@ func (a *applicationApp) operate(
 	ctx context.Context, kind state.Kind, o engine.SyncOptions, complete func(*argo.Application, *argo.Operation) error,
 ) (*event.Result, error) {
 	f := a.follow(ctx, kind, o.Options)
-	request := strings.ToLower(rand.Text()[:12])
+	request := cmp.Or(o.Mark, strings.ToLower(rand.Text()[:12]))
 	mayStart := (*argo.Application).Idle
 	if kind == state.Rollback && !o.DryRun {
 		mayStart = mayRollBack
@@ -90,7 +91,7 @@ func (a *applicationApp) operate(
 		if o.Confirm != nil && !o.DryRun {
 			op.Info = append(op.Info, argo.Info{Name: argo.InfoApproved, Value: "true"})
 		}
-		return op, complete(app, op)
+		return op, cmp.Or(bind(app, op, o), complete(app, op))
 	})
 	if err != nil || a.client.Detached && !o.DryRun {
 		return f.finish(err)
@@ -185,6 +186,9 @@ func operationFor(app *argo.Application, o engine.SyncOptions) (op *argo.Operati
 	op.Sync.Prune = o.Prune
 	op.Sync.DryRun = o.DryRun
 	op.Sync.SyncOptions = append(op.Sync.SyncOptions, o.SyncOptions...)
+	if o.Force {
+		op.Sync.SyncOptions = append(op.Sync.SyncOptions, plan.OptForce+"=true")
+	}
 	if o.DryRun {
 		op.Retry = argo.Retry{}
 	}

@@ -63,10 +63,17 @@ func (c *Client) Members(ctx context.Context, set *argo.ApplicationSet) (names [
 		return nil, fmt.Errorf("list the Applications: %w", err)
 	}
 	for _, live := range page.Items {
-		owner := metav1.GetControllerOf(live)
-		if owner != nil && owner.Kind == argo.SetKind.Kind && owner.Name == set.Name && !live.Deleting() {
+		if setOf(live) == set.Name && !live.Deleting() {
 			names = append(names, live.GetName())
 		}
 	}
 	return names, nil
+}
+
+// setOf names the ApplicationSet that owns an Application, or returns "".
+func setOf(app metav1.Object) string {
+	if owner := metav1.GetControllerOf(app); owner != nil && owner.Kind == argo.SetKind.Kind {
+		return owner.Name
+	}
+	return ""
 }

@@ -28,6 +28,8 @@ type Operation struct {
 	Started  time.Time     `json:"startedAt"`
 	Finished time.Time     `json:"finishedAt,omitzero"`
 	DryRun   bool          `json:"dryRun,omitempty"`
+	// TerminatedBy names who asked for its termination, if that is known.
+	TerminatedBy string `json:"terminatedBy,omitempty"`
 }
 
 // Summary is an app's row in a list.
@@ -54,6 +56,15 @@ type Summary struct {
 	// Operation is the current or last one.
 	Operation *Operation        `json:"operation,omitempty"`
 	Labels    map[string]string `json:"-"`
+
+	// Set names the ApplicationSet that owns the Application.
+	Set string `json:"applicationSet,omitempty"`
+
+	// Unfinished names the operation that a terminate would end, for engine.Options.Only.
+	Unfinished string `json:"-"`
+	// Spec is an Application's SpecDigest, and Outdated says that its status is about an earlier spec.
+	Spec     string `json:"-"`
+	Outdated bool   `json:"-"`
 
 	conditionTypes []string
 }
@@ -85,6 +96,8 @@ func (s Summary) Describe(op *state.Operation) Operation {
 		By:       op.By,
 		Started:  op.StartedAt,
 		Finished: op.FinishedAt,
+
+		TerminatedBy: op.TerminatedBy,
 	}
 }
 
@@ -116,6 +129,9 @@ func summarizeState(ctx context.Context, kept *store.Store, st *state.State) Sum
 	}
 	if all := st.Operations(); len(all) > 0 {
 		s.Operation = new(s.Describe(all[0]))
+	}
+	if st.Current != nil {
+		s.Unfinished = st.Current.ID
 	}
 	owed := st.Owed()
 	if s.Running() {
@@ -152,6 +168,11 @@ func summarizeApplication(app *argo.Application) Summary {
 		Pending:  pendingOf(app),
 		AutoSync: spec.Automation() != nil,
 		Labels:   app.Labels,
+
+		Set:        setOf(app),
+		Unfinished: unfinishedOf(app),
+		Spec:       app.SpecDigest(),
+		Outdated:   status.Sync.Status != "" && !app.Compared(),
 	}
 	for _, condition := range status.Conditions {
 		s.addCondition(condition.Type, condition.Message)
@@ -201,6 +222,8 @@ func describeState(s *argo.OperationState) *Operation {
 		By:      s.Operation.InitiatedBy.Username,
 		Started: s.StartedAt.UTC(),
 		DryRun:  s.Operation.IsDryRun(),
+
+		TerminatedBy: s.Operation.InfoValue(argo.InfoTerminatedBy),
 	}
 	if s.Operation.InitiatedBy.Automated {
 		op.By = "auto-sync"
@@ -229,8 +252,7 @@ func outcomeOf(s *argo.OperationState) state.Outcome {
 	case argo.PhaseSucceeded:
 		return state.Succeeded
 	case argo.PhaseFailed, argo.PhaseError:
-		// Argo CD's status has no other sign of a termination.
-		if strings.HasPrefix(s.Message, argo.TerminatedMessage) {
+		if s.Terminated() {
 			return state.Terminated
 		}
 		return state.Failed

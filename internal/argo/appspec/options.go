@@ -2,6 +2,8 @@ package appspec
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -55,12 +57,25 @@ func (a *App) SyncOptions(op argo.Operation, st *state.State) (engine.SyncOption
 	if cmp.Or(strategy.Apply, strategy.Hook, &argo.Strategy{}).Force {
 		options.SyncOptions = append(slices.Clip(options.SyncOptions), plan.OptForce+"=true")
 	}
+	if err == nil {
+		options.Confirmed, err = ConfirmedOf(&op)
+	}
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
 	for _, r := range sync.Resources {
 		filter := literal(r.Group+":"+r.Kind+":") + cmp.Or(literal(r.Namespace), "*") + "/" + literal(r.Name)
 		options.Selection = append(options.Selection, filter)
 	}
 	return options, err
+}
+
+// ConfirmedOf returns what an operation is bound to, or nil.
+func ConfirmedOf(op *argo.Operation) (confirmed *engine.Confirmed, err error) {
+	if text := op.InfoValue(argo.InfoConfirmed); text != "" {
+		if err := json.Unmarshal([]byte(text), &confirmed); err != nil {
+			return nil, fmt.Errorf("%s cannot be read: %w", argo.InfoConfirmed, err)
+		}
+	}
+	return confirmed, nil
 }
 
 // NamespaceMetadata returns the spec's managedNamespaceMetadata, or nil.

@@ -25,7 +25,7 @@ func (r *reconciler) apply(u *update, seen *observation, d policy.Decision) {
 		r.startOperation(u, seen, d.Operation)
 	case policy.Resume:
 		m.tasks.stop()
-		request := operationRequest{record: *u.next.Status.OperationState}
+		request := operationRequest{record: *u.next.Status.OperationState, termination: u.termination()}
 		r.start(u, seen.target, newOperationTask(w, seen.target, request))
 	case policy.Cancel:
 		m.tasks.stop()

@@ -64,8 +64,8 @@ func (d *desiredState) forPolicy(t *target, st *state.State) *policy.Desired {
 	}
 	if auto := app.Spec.Automation(); auto != nil {
 		desired.Dropped = !auto.Prune && st != nil && len(engine.Dropped(st, manifests)) > 0
-		desired.Forbidden = firstForbidden(manifests, app.Permit)
 	}
+	desired.Forbidden = firstForbidden(manifests, app.Permit)
 	return desired
 }
 

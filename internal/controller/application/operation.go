@@ -26,6 +26,8 @@ const chartFreshness = 5 * time.Second
 type operationRequest struct {
 	record argo.OperationState
 	fresh  bool
+	// termination is the cause for a record whose phase is Terminating.
+	termination engine.Termination
 	// desired is what an automatic sync was decided on.
 	desired *desiredState
 	// inPlaceOf digests the app's own inputs that a rollback sets aside.
@@ -60,7 +62,7 @@ func (o *operation) run(t *task, options engine.Options) (result *event.Result, 
 	options.Confirm = awaitApproval(o.config.Applications, o.target.key, approval)
 	options.ShippedBy = newPeers(o.config.Applications, o.target).shippedBy
 	if record.Phase == argo.PhaseTerminating {
-		t.cancel(engine.ErrTerminated)
+		t.cancel(o.request.termination)
 	}
 	// The connection's context outlasts a terminate, and still ends with the Lease.
 	st, err := o.target.state(o.target.conn.Life)
@@ -74,6 +76,7 @@ func (o *operation) run(t *task, options engine.Options) (result *event.Result, 
 		result, err = o.dispatch(kube.WithGuard(t.ctx, windowGuard(o.config.Settings, o.target, t)), t, options, st)
 	}
 	if errors.Is(context.Cause(t.ctx), engine.ErrTerminated) && (result == nil || result.Outcome != state.Succeeded) {
+		options.By = engine.TerminatorOf(context.Cause(t.ctx))
 		return o.terminate(result, options), nil
 	}
 	if result == nil && err == nil {

@@ -31,7 +31,8 @@ func (p *diffPublisher) publish(w *shardWorker, u *update, seen *observation) {
 		p.due = time.Time{}
 		return
 	}
-	inputs := diffInputs(seen.desired, c)
+	target := u.next.Target()
+	inputs := target + diffInputs(seen.desired, c)
 	if inputs == p.published {
 		p.due = time.Time{}
 		return
@@ -43,7 +44,7 @@ func (p *diffPublisher) publish(w *shardWorker, u *update, seen *observation) {
 		u.requeue(time.Now().Add(diffDelay))
 		return
 	}
-	if err := storeDiff(w.life, seen.target, seen.desired); err != nil {
+	if err := storeDiff(w.life, seen.target, seen.desired, target); err != nil {
 		w.config.Log.Warn("the diff could not be stored", "application", seen.target.key.String(), "error", err)
 		p.due = u.now.Add(time.Minute)
 		u.requeue(p.due)
@@ -66,13 +67,14 @@ func diffInputs(desired *desiredState, c *engine.Comparison) string {
 	return manifest.Hash(inputs)
 }
 
-func storeDiff(ctx context.Context, t *target, desired *desiredState) error {
+func storeDiff(ctx context.Context, t *target, desired *desiredState, target string) error {
 	c, err := t.compare(ctx, desired.loaded, compareOptions{diffs: true})
 	if err != nil {
 		return err
 	}
 	diff := engine.StoredDiff{
 		Revision: strings.Join(desired.revisions, ","),
+		Target:   target,
 		Objects:  slices.DeleteFunc(c.Resources, func(r engine.Compared) bool { return !r.Differs() }),
 	}
 	// If they do not all fit, the longest are cut.

@@ -69,6 +69,11 @@ func showResult(u *update, t *task) {
 	}
 	record.Phase, record.Message = describeResult(result, progress, dryRun)
 	record.RetryCount = int64(result.Retries)
+	if result.Outcome == state.Terminated {
+		by := argo.Info{Name: argo.InfoTerminatedBy, Value: u.termination().By}
+		record.Operation.Info = append(slices.Clip(record.Operation.Info), by)
+		record.Message = withNotes("Operation "+u.termination().Error(), notesOf(result)) // Argo CD's words
+	}
 	finishOperation(u, record)
 	if result.Release > 0 {
 		addHistory(u.next, record)
@@ -95,7 +100,8 @@ func finishOperation(u *update, record argo.OperationState) {
 	record.Message = truncate(record.Message, maxTextLength)
 	u.next.Status.OperationState = &record
 	u.finished = true
-	if asked := u.next.Operation; asked != nil && argo.Equal(*asked, record.Operation) {
+	delete(u.next.Annotations, argo.TerminatorAnnotation)
+	if asked := u.next.Operation; asked != nil && argo.Equal(*asked, record.Request()) {
 		u.next.Operation = nil
 	} else if asked != nil {
 		u.requeue(u.now)
@@ -165,17 +171,10 @@ func describeOperation(record argo.OperationState) string {
 }
 
 func describeResult(result *event.Result, progress *event.Progress, dryRun bool) (phase, message string) {
-	notes := slices.Clone(result.Notes)
-	for _, change := range result.Changes {
-		if change.Effect == event.Restored {
-			notes = append(notes, change.Object.String()+": "+cmp.Or(change.Detail, "put back"))
-		}
-	}
+	notes := notesOf(result)
 	switch {
-	case result.Outcome == state.Terminated:
-		message = argo.TerminatedMessage
 	case result.Outcome != state.Succeeded:
-		message = result.Message
+		return argo.PhaseFailed, withNotes(result.Message, notes)
 	case dryRun:
 		message = "dry run: nothing was changed"
 	case result.Kind == state.Test:
@@ -184,11 +183,22 @@ func describeResult(result *event.Result, progress *event.Progress, dryRun bool)
 		message = "successfully synced"
 		notes = append(notes, progress.Warnings...)
 	}
-	if len(notes) > 0 {
-		message += "; " + policy.FirstFew(notes)
+	return argo.PhaseSucceeded, withNotes(message, notes)
+}
+
+func notesOf(result *event.Result) []string {
+	notes := slices.Clone(result.Notes)
+	for _, change := range result.Changes {
+		if change.Effect == event.Restored {
+			notes = append(notes, change.Object.String()+": "+cmp.Or(change.Detail, "put back"))
+		}
 	}
-	if result.Outcome != state.Succeeded {
-		return argo.PhaseFailed, message
+	return notes
+}
+
+func withNotes(message string, notes []string) string {
+	if len(notes) == 0 {
+		return message
 	}
-	return argo.PhaseSucceeded, message
+	return message + "; " + policy.FirstFew(notes)
 }

@@ -9,7 +9,6 @@ import (
 	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/controller/application/policy"
 	"foresail.dev/foresail/internal/event"
-	"foresail.dev/foresail/internal/sync/engine"
 	"foresail.dev/foresail/internal/sync/health"
 	"foresail.dev/foresail/internal/sync/state"
 )
@@ -64,7 +63,7 @@ func showTask(u *update, t *task) {
 	case policy.OperationTask:
 		u.running = t
 		if shown := u.was.OperationState; shown != nil && shown.Phase == argo.PhaseTerminating {
-			t.cancel(engine.ErrTerminated)
+			t.cancel(u.termination())
 		}
 		showProgress(u, t)
 		if stalls := t.startedAt.Add(policy.StallTime); u.now.Before(stalls) {

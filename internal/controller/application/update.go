@@ -10,6 +10,7 @@ import (
 	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/controller/application/policy"
 	"foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/sync/engine"
 )
 
 // An Application must fit in the 1.5 MiB that etcd takes, however large its app.
@@ -67,6 +68,11 @@ func fingerprint(a *argo.Application) string {
 
 // refresh returns the kind of refresh that is asked for, or "".
 func (u *update) refresh() string { return u.live.Annotation(argo.RefreshAnnotation) }
+
+// termination is the cause with which a running operation ends, once it is to be terminated.
+func (u *update) termination() engine.Termination {
+	return engine.Termination{By: u.live.Annotation(argo.TerminatorAnnotation)}
+}
 
 // requeue asks for another reconcile no later than a time. The zero time asks for none.
 func (u *update) requeue(at time.Time) { u.requeueAt = policy.Earliest(u.requeueAt, at) }

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -93,25 +92,12 @@ func describePod(node *Node, live *manifest.Live) {
 			node.Images = append(node.Images, container.Image)
 		}
 	}
-	var ready, restarts int
-	reason := cmp.Or(pod.Status.Reason, string(pod.Status.Phase))
-	for _, container := range pod.Status.ContainerStatuses {
-		restarts += int(container.RestartCount)
-		if container.Ready {
-			ready++
-		}
-		if waiting := container.State.Waiting; waiting != nil {
-			reason = cmp.Or(waiting.Reason, reason)
-		}
-	}
-	if live.Deleting() {
-		reason = "Terminating"
-	}
+	row := summarizePod(live)
 	node.Info = append(node.Info,
-		argo.Info{Name: "Status Reason", Value: reason},
+		argo.Info{Name: "Status Reason", Value: row.State},
 		argo.Info{Name: "Node", Value: pod.Spec.NodeName},
-		argo.Info{Name: "Containers", Value: fmt.Sprintf("%d/%d", ready, len(pod.Spec.Containers))})
-	if restarts > 0 {
-		node.Info = append(node.Info, argo.Info{Name: "Restart Count", Value: strconv.Itoa(restarts)})
+		argo.Info{Name: "Containers", Value: fmt.Sprintf("%d/%d", row.Ready, row.Containers)})
+	if row.Restarts > 0 {
+		node.Info = append(node.Info, argo.Info{Name: "Restart Count", Value: strconv.Itoa(row.Restarts)})
 	}
 }

@@ -6,6 +6,8 @@ import "foresail.dev/foresail/internal/sync/plan"
 type StoredDiff struct {
 	Revision string     `json:"revision"`
 	Objects  []Compared `json:"objects"`
+	// Target is the Application's, since one revision gives other manifests once the spec has changed.
+	Target string `json:"target,omitempty"`
 }
 
 // StoredPlan is the content of store.LastDryRun: the plan that a request's dry run made.

@@ -99,6 +99,9 @@ func (e ending) record(outcome, cleanedAs state.Outcome, cause error) error {
 		if cause != nil {
 			record.Message = cause.Error()
 		}
+		if outcome == state.Terminated {
+			record.TerminatedBy = cmp.Or(TerminatorOf(context.Cause(op.clock.whole)), TerminatorOf(cause))
+		}
 		op.result.Retries = record.Retries
 		if outcome == state.Interrupted {
 			return

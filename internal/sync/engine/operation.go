@@ -71,6 +71,13 @@ func (op *operation) takeLock(terminate bool) error {
 	defer func() { resumeClock() }()
 	options := *op.app.Lock
 	options.Terminate = terminate
+	options.By = op.options.By
+	if op.options.Only != "" {
+		options.BeforeTerminate = func() error {
+			st, err := op.app.state(op.ctx())
+			return cmp.Or(err, op.options.checkOnly(st))
+		}
+	}
 	options.Waiting = func(holder string) {
 		// The holder has a timeout of its own, and may be running a long hook.
 		resumeClock()

@@ -39,6 +39,10 @@ type Options struct {
 	// Any other supersedes it.
 	Request string
 	By      string
+	// Mark, if set, is the caller's own name for an Application's operation, which Only takes too.
+	Mark string
+	// Only, if set, limits Terminate to one operation. With any other, the error is ErrChanged.
+	Only string
 	// Timeout is unlimited if zero. With PauseForHooks it does not count while a hook's pod runs.
 	Timeout       time.Duration
 	PauseForHooks bool
@@ -83,6 +87,10 @@ type SyncOptions struct {
 	Retry     Retry
 	// Careful adds the server's dry run to a small first install that has no hooks to protect.
 	Careful bool
+	// Force adds Force=true to the sync options, be they SyncOptions or stored ones.
+	Force bool
+	// Confirmed, if set, is all that the sync may do.
+	Confirmed *Confirmed
 	// InPlaceOf is stored with a rollback: the OwnInputs of the manifests that it holds back.
 	InPlaceOf string
 	// NamespaceMetadata is kept on the Namespace of CreateNamespace=true.

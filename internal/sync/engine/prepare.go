@@ -66,10 +66,13 @@ func (t *attempt) prepare(ctx context.Context, lost bool) (err error) {
 	if err == nil {
 		err = t.check(ctx)
 	}
-	if err != nil || !t.options.DryRun && !t.plan.WorthDryRun(t.options.Careful) {
+	if err == nil && (t.options.DryRun || t.plan.WorthDryRun(t.options.Careful)) {
+		err = t.preflight(ctx, dryRunner)
+	}
+	if err != nil {
 		return err
 	}
-	return t.preflight(ctx, dryRunner)
+	return t.options.Confirmed.limitDeletions(t)
 }
 
 func (t *attempt) input() plan.Input {

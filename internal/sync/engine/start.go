@@ -21,6 +21,9 @@ func (s *syncer) start() error {
 	if err := s.last.prepare(op.ctx(), stored == nil); err != nil || s.options.DryRun {
 		return err
 	}
+	if err := s.options.Confirmed.checkStart(s.last); err != nil {
+		return err
+	}
 	stale, err := ensureNamespace(s.last, op.app.Lock != nil && stored == nil)
 	if err != nil {
 		return err
@@ -35,6 +38,9 @@ func (s *syncer) start() error {
 	}
 	if stale && err == nil {
 		err = s.last.prepare(op.ctx(), current == nil)
+	}
+	if err == nil {
+		err = s.options.Confirmed.checkStart(s.last)
 	}
 	if err == nil && s.last.st.Current != nil && !s.resumes(s.last.st, s.last.desired) {
 		err = s.supersede()
@@ -57,6 +63,9 @@ func (s *syncer) render(stored *state.State) error {
 		if source, syncOptions, err = s.rollback.choose(s.op, stored, syncOptions); err != nil {
 			return err
 		}
+	}
+	if s.options.Force {
+		syncOptions = append(slices.Clip(syncOptions), plan.OptForce+"=true")
 	}
 	loader, st := s.loader(syncOptions), a.working(stored)
 	desired, err := loader.render(ctx, stored, source)

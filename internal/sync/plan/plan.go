@@ -138,6 +138,8 @@ type Step struct {
 	Early bool `json:"early,omitempty"`
 	// Reversible objects are copied before the write, and put back if the operation fails.
 	Reversible bool `json:"reversible,omitempty"`
+	// InPlace forbids an Apply step to recreate its object after all.
+	InPlace bool `json:"-"`
 	// Readers are the running workloads that may see an early change.
 	Readers []string `json:"readers,omitempty"`
 	// Opens lists, on a barrier, the early objects whose own wave begins after it.

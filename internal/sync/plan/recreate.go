@@ -21,7 +21,7 @@ func (a *App) Recreates(r *Resource, live *m.Live, immutable bool) bool {
 // RecreatesOnRefusal reports whether an Apply step recreates its object if the server only now says that a field
 // cannot change. An early step never does: the object could not be put back.
 func (s *Step) RecreatesOnRefusal(live *m.Live) bool {
-	return !s.Early && s.Deletion.App.Recreates(s.Resource, live, true)
+	return !s.Early && !s.InPlace && s.Deletion.App.Recreates(s.Resource, live, true)
 }
 
 // Replaces reports whether the step writes an existing object whole, dropping the fields of others.

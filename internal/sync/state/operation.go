@@ -59,6 +59,8 @@ type Operation struct {
 	Selection []string `json:"selection,omitempty"`
 	Upgrade   bool     `json:"upgrade,omitempty"`
 	By        string   `json:"by,omitempty"`
+	// TerminatedBy names who asked for its termination, if that is known.
+	TerminatedBy string `json:"terminatedBy,omitempty"`
 
 	Outcome    Outcome   `json:"outcome"`
 	Message    string    `json:"message,omitempty"`

@@ -37,7 +37,7 @@ func (l *Lock) inspect(lease *manifest.Live) bool {
 		return false
 	}
 	if lease.Annotation(terminateAnnotation) == l.identity {
-		l.end(ErrTerminated)
+		l.end(Termination{By: lease.Annotation(terminatorAnnotation)})
 	}
 	return true
 }

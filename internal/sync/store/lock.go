@@ -23,7 +23,8 @@ import (
 const DefaultLeaseDuration = 15 * time.Second
 
 const (
-	terminateAnnotation = "foresail.dev/terminate"
+	terminateAnnotation  = "foresail.dev/terminate"
+	terminatorAnnotation = "foresail.dev/terminated-by"
 	// abandoned is an age of a renewal that no clock skew explains, so that nobody has to watch the Lease run out.
 	abandoned = 10 * time.Minute
 )
@@ -34,6 +35,18 @@ var (
 	ErrTerminated = errors.New("terminated")
 )
 
+// Termination is ErrTerminated with the name of who asked for it, which may be empty.
+type Termination struct{ By string }
+
+func (t Termination) Error() string {
+	if t.By == "" {
+		return ErrTerminated.Error()
+	}
+	return ErrTerminated.Error() + " by " + t.By
+}
+
+func (Termination) Unwrap() error { return ErrTerminated }
+
 // LockOptions say who asks for a lock and how.
 type LockOptions struct {
 	// Holder names the caller to those who wait.
@@ -42,8 +55,11 @@ type LockOptions struct {
 	Duration time.Duration
 	// Labels go on the Lease.
 	Labels map[string]string
-	// Terminate asks the present holder to terminate its operation.
+	// Terminate asks the present holder to terminate its operation, in the name of By.
 	Terminate bool
+	By        string
+	// BeforeTerminate, if set, is called before each holder is asked. Its error ends the wait.
+	BeforeTerminate func() error
 	// Waiting is told who holds the lock.
 	Waiting func(holder string)
 }
@@ -193,9 +209,14 @@ func (l *Lock) awaitTurn(ctx context.Context, o LockOptions) (last *manifest.Liv
 		if !o.Terminate {
 			return false, nil
 		}
+		if o.BeforeTerminate != nil {
+			if err := o.BeforeTerminate(); err != nil {
+				return false, err
+			}
+		}
 		// The request names its holder, so that it cannot hit the next one.
-		patch := map[string]any{}
-		manifest.Ensure(patch, "metadata", "annotations")[terminateAnnotation] = told
+		request := map[string]any{terminateAnnotation: told, terminatorAnnotation: o.By}
+		patch := map[string]any{"metadata": map[string]any{"annotations": request}}
 		_, err := l.store.client.Patch(watching, l.store.LeaseRef(), patch, kube.WriteOptions{})
 		if apierrors.IsNotFound(err) {
 			err = nil

@@ -27,6 +27,9 @@ func MaySync(s *Snapshot) bool {
 // decideAutoSync starts the full sync that the sync policy asks for, or says what holds it back.
 // It reports whether one is about to run.
 func decideAutoSync(d *Decision, s *Snapshot, now time.Time) bool {
+	if s.App.Spec.Automation() == nil && s.Desired != nil && s.Desired.Forbidden != nil {
+		d.addCondition(argo.ProjectWarning, "a sync would be refused: "+s.Desired.Forbidden.Error())
+	}
 	if !MaySync(s) {
 		return false
 	}

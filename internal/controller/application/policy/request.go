@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"foresail.dev/foresail/internal/argo"
+	"foresail.dev/foresail/internal/argo/appspec"
 	"foresail.dev/foresail/internal/manifest"
 )
 
@@ -50,6 +51,10 @@ func admit(s *Snapshot, asked *argo.Operation, now time.Time) error {
 	}
 	if asked.IsDryRun() {
 		return nil
+	}
+	// The sync itself reports a confirmation that cannot be read.
+	if confirmed, _ := appspec.ConfirmedOf(asked); confirmed != nil && confirmed.Spec != s.App.SpecDigest() {
+		return errors.New("the Application was edited after this operation was confirmed")
 	}
 	return s.Windows.Check(now, time.Time{}, !asked.InitiatedBy.Automated)
 }

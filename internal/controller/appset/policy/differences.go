@@ -19,7 +19,7 @@ import (
 
 // keptAnnotations are requests and records that others put on an Application.
 var keptAnnotations = []string{
-	argo.RefreshAnnotation, argo.DeletionApprovedAnnotation,
+	argo.RefreshAnnotation, argo.DeletionApprovedAnnotation, argo.TerminatorAnnotation,
 	"argocd.argoproj.io/hydrate", "notified.notifications.argoproj.io",
 }
 
