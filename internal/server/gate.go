@@ -8,23 +8,23 @@ import (
 	"net/http"
 
 	"foresail.dev/foresail/internal/argo"
-	"foresail.dev/foresail/internal/argo/cluster"
 	"foresail.dev/foresail/internal/argo/rbac"
 	"foresail.dev/foresail/internal/argo/settings"
 	"foresail.dev/foresail/internal/controller/application"
 	"foresail.dev/foresail/internal/event"
+	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/server/argoapi"
 	"foresail.dev/foresail/internal/server/auth"
 	"foresail.dev/foresail/internal/server/web"
 	"foresail.dev/foresail/internal/service"
 	"foresail.dev/foresail/internal/sync/engine"
-	"foresail.dev/foresail/internal/sync/health"
 	"foresail.dev/foresail/internal/sync/state"
 )
 
 // gate gives the web UI the API's sign-in and rights.
 type gate struct {
 	auth     *auth.Service
+	api      *argoapi.API
 	apps     *service.Client
 	settings *settings.Watcher
 	scope    application.Scope
@@ -44,6 +44,14 @@ func (g *gate) Offers() (passwords, provider bool) {
 	return !offered.UserLoginsDisabled, offered.OIDC != nil
 }
 
+func (g *gate) CountStream(user string) (release func(), err error) {
+	release, err = g.api.CountStream(user)
+	if err != nil {
+		return nil, fmt.Errorf("%w%.0w", err, web.ErrTooManyStreams)
+	}
+	return release, nil
+}
+
 type visitor struct {
 	gate   *gate
 	caller *auth.Caller
@@ -58,6 +66,43 @@ func (v *visitor) policyName(app *service.Summary) string {
 
 func (v *visitor) Sees(app *service.Summary) bool {
 	return v.caller.Can(rbac.Applications, rbac.Get, v.policyName(app))
+}
+
+func (v *visitor) SeesSet(set *argo.ApplicationSet) bool      { return v.canOnSet(rbac.Get, set) }
+func (v *visitor) MayUpdateSet(set *argo.ApplicationSet) bool { return v.canOnSet(rbac.Update, set) }
+
+func (v *visitor) canOnSet(action rbac.Action, set *argo.ApplicationSet) bool {
+	project := argo.ProjectName(manifest.String(map[string]any(set.Spec.Template), "spec", "project"))
+	name := rbac.AppObject(v.gate.scope.Namespace, project, set.Namespace, set.Name)
+	return v.gate.scope.Includes(set.Namespace) && v.caller.Can(rbac.ApplicationSets, action, name)
+}
+
+// Require asks for what the API's method for the same thing needs.
+func (v *visitor) Require(right web.Right, app *service.Summary) error {
+	if !v.gate.scope.Includes(app.Namespace) {
+		return fmt.Errorf("%w: the namespace %s is not permitted", web.ErrForbidden, app.Namespace)
+	}
+	resource, key := rbac.Applications, right.Object
+	var action rbac.Action
+	switch right.Verb {
+	case web.Create:
+		action = rbac.Create
+	case web.Update:
+		action = rbac.Update
+	case web.Delete:
+		action = rbac.Delete
+	case web.ReadLogs:
+		resource = rbac.Logs
+		action = rbac.Get
+	case web.RunAction:
+		action = rbac.RunAction(key.Group, key.Kind, right.Action)
+	case web.DeleteObject:
+		action = rbac.OnResource(rbac.Delete, key.Group, key.Kind, key.Namespace, key.Name)
+	}
+	if err := v.caller.Require(resource, action, v.policyName(app)); err != nil {
+		return fmt.Errorf("%w%.0w", err, web.ErrForbidden)
+	}
+	return nil
 }
 
 // errHidden answers alike for an app that does not exist and one that the visitor may not see.
@@ -110,24 +155,6 @@ func (a *guardedApp) MayReadLog(context.Context, state.HookRun) (bool, error) {
 	return a.can(rbac.Logs, rbac.Get), nil
 }
 
-// Status leaves out the health of what the project does not permit. The page would look for such an object's pods.
-func (a *guardedApp) Status(ctx context.Context) (*engine.Comparison, error) {
-	comparison, err := a.App.Status(ctx)
-	if err != nil {
-		return nil, err
-	}
-	catalog := a.visitor.gate.settings.Catalog()
-	limits, unknown := catalog.Project(a.summary.Project)
-	here, _ := cluster.Find(catalog, argo.Destination{Server: cluster.Local})
-	to := argo.Destination{Server: here.Server, Name: here.Name}
-	for i, r := range comparison.Resources {
-		if a.summary.Cluster == "" && (unknown != nil || limits.CheckObject(to, r.Key) != nil) {
-			comparison.Resources[i].Health = health.None
-		}
-	}
-	return comparison, nil
-}
-
 // operate checks the right to sync, and logs the change as the API does.
 func (a *guardedApp) operate(
 	method string, dryRun bool, work func() (*event.Result, error),
@@ -168,7 +195,7 @@ func (*guardedApp) Test(context.Context, engine.Options) (*event.Result, error) 
 	return nil, web.ErrForbidden
 }
 
-// Delete is not offered by the UI.
+// Delete would wait. The UI only asks for a deletion, after Require.
 func (*guardedApp) Delete(context.Context, engine.DeleteOptions) (*event.Result, error) {
 	return nil, web.ErrForbidden
 }

@@ -110,8 +110,9 @@ func newHandler(life context.Context, client *kube.Client, o Options) (_ http.Ha
 	}
 	scope := application.Scope{Namespace: o.Namespace, OtherNamespaces: o.ApplicationNamespaces}
 	stateNamespace := cmp.Or(o.StateNamespace, o.Namespace)
-	directory, onApplication := service.NewApplicationDirectory()
-	api, err := argoapi.New(life, argoapi.Options{
+	var api *argoapi.API
+	directory, onApplication := service.NewApplicationDirectory(func() error { return api.Stale() })
+	api, err = argoapi.New(life, argoapi.Options{
 		Client: client, Auth: signIn, Settings: watcher, Renderer: renderer, Generator: generator, Scope: scope,
 		StateNamespace: stateNamespace, MaxStreams: o.MaxStreams, OnApplication: onApplication, Log: o.Log,
 	})
@@ -122,7 +123,7 @@ func newHandler(life context.Context, client *kube.Client, o Options) (_ http.Ha
 		User: client, StateReader: client, ControllerNamespace: o.Namespace, StateNamespace: stateNamespace,
 		Detached: true, Inspector: api.Inspector(),
 	}
-	people := &gate{auth: signIn, apps: apps, settings: watcher, scope: scope, log: o.Log}
+	people := &gate{auth: signIn, api: api, apps: apps, settings: watcher, scope: scope, log: o.Log}
 	pages := http.NewServeMux()
 	pages.Handle("/", web.NewGated(life, people, apps, directory, o.Log))
 	pages.Handle("/auth/", signIn.Handler())

@@ -134,6 +134,12 @@ func serveUnimplemented(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// Stale says why the watch of Applications may be missing changes now, or returns nil.
+func (a *API) Stale() error { return a.apps.informer.Stale() }
+
+// CountStream counts a stream that someone else serves against MaxStreams.
+func (a *API) CountStream(user string) (release func(), err error) { return a.streams.acquire(user) }
+
 func (a *API) namespace() string { return a.options.Scope.Namespace }
 
 func (a *API) appExists(instance string) bool {

@@ -1,24 +1,25 @@
 package web
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
+	"net/url"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"foresail.dev/foresail/internal/event"
+	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/service"
-	"foresail.dev/foresail/internal/sync/diff"
 	"foresail.dev/foresail/internal/sync/engine"
+	"foresail.dev/foresail/internal/sync/run"
 	"foresail.dev/foresail/internal/sync/state"
 	"foresail.dev/foresail/internal/sync/store"
 )
 
-// The longest pauses of an app's stream, for what no watch reports: pods, events, a running hook's log.
+// The longest pauses of an app's stream, for what no watch reports: events, and a running hook's log.
 const busyPause, idlePause = 800 * time.Millisecond, 3 * time.Second
 
 func idOf(r *http.Request) service.ID {
@@ -32,11 +33,22 @@ func idOf(r *http.Request) service.ID {
 // appView is the head of an app's page.
 type appView struct {
 	service.Summary
-	MayOperate bool            `json:"mayOperate"`
+	appRights
+	Unfinished string          `json:"unfinished,omitempty"`
+	Outdated   bool            `json:"outdated,omitempty"`
+	Held       *service.Held   `json:"held,omitempty"`
 	History    []operationView `json:"history"`
-	// NoHistory says why the state could not be read, and NoStatus why the app could not be compared.
+	// NoState says that there is none yet. NoHistory says why none was read, and NoStatus why there is no comparison.
+	NoState   bool   `json:"noState,omitempty"`
 	NoHistory string `json:"noHistory,omitempty"`
 	NoStatus  string `json:"noStatus,omitempty"`
+}
+
+// appRights say which buttons to show.
+type appRights struct {
+	MayOperate bool `json:"mayOperate"`
+	MayEdit    bool `json:"mayEdit"`
+	MayDelete  bool `json:"mayDelete"`
 }
 
 type operationView struct {
@@ -60,8 +72,6 @@ type progressView struct {
 	*event.Progress
 	Operation string   `json:"operation,omitempty"`
 	Critical  []string `json:"critical,omitempty"`
-	// Revision is what a plan was made for.
-	Revision string `json:"revision,omitempty"`
 }
 
 // appPage is what one browser is shown of one app.
@@ -69,78 +79,115 @@ type progressView struct {
 type appPage struct {
 	viewer    *viewer
 	directory *service.Directory
+	readiness *readiness
+	id        service.ID
 	app       service.App
-	// operation, step and resources are what the page shows besides the app. An empty operation means the newest.
+	// operation and step are what the page shows besides the app. An empty operation means the newest.
 	operation, step string
-	resources       bool
+	// query has the tab, and the object that is open.
+	query url.Values
 
-	mayOperate bool
-	store      *store.Store
-	state      *state.State
-	// secrets knows the values in the manifests that learned names.
-	secrets diff.Redactor
-	learned state.Blob
+	rights       appRights
+	rightsExpiry time.Time
+	store        *store.Store
+	state        *state.State
+	secrets      storedSecrets
+	// diffed digests what the last diff of a command-line app was made from.
+	diffed string
 }
 
-// streamApp sends the parts of a page that have changed.
-func (s *Server) streamApp(w http.ResponseWriter, r *http.Request, v *viewer) (err error) {
-	ctx, query, wake := r.Context(), r.URL.Query(), make(chan struct{}, 1)
-	p := &appPage{
-		viewer:    v,
-		directory: s.directory,
-		operation: query.Get("operation"),
-		step:      query.Get("step"),
-		resources: query.Has("resources"),
-	}
-	p.app, err = v.open(ctx, idOf(r), false)
+func (s *Server) streamApp(w http.ResponseWriter, r *http.Request, v *viewer) error {
+	query := r.URL.Query()
+	return s.stream(w, r, v, &appPage{
+		viewer: v, directory: s.directory, readiness: &s.readiness, id: idOf(r),
+		operation: query.Get("operation"), step: query.Get("step"), query: query,
+	})
+}
+
+// stale has nothing to tell: watches only make the page read sooner.
+func (*appPage) stale() error { return nil }
+
+// follow sends the parts of the page that have changed.
+func (p *appPage) follow(ctx context.Context, to *feed) (err error) {
+	p.app, err = p.viewer.open(ctx, p.id, false)
 	if err != nil {
 		return err
 	}
-	p.mayOperate, err = p.app.MayOperate(ctx)
-	if err != nil {
-		return err
-	}
+	wake, sent := make(chan struct{}, 1), sentParts{}
 	if err := p.app.Watch(ctx, wake); err != nil {
 		return err
 	}
-	for sent := map[string]json.RawMessage{}; ; {
-		parts, err := p.read(ctx)
-		if err != nil {
-			return err
-		}
-		update := map[string]json.RawMessage{}
-		for name, part := range parts {
-			if encoded, err := json.Marshal(part); err != nil {
-				return err
-			} else if !bytes.Equal(encoded, sent[name]) {
-				update[name], sent[name] = encoded, encoded
-			}
-		}
-		longest := idlePause
-		if p.state != nil && p.state.Current != nil {
-			longest = busyPause
-		}
-		if err := writeLine(w, update); err != nil || !pause(ctx, wake, longest) {
-			return err
-		}
+	if err := p.update(ctx, to, sent); err != nil {
+		return err
 	}
+	group, reading := errgroup.WithContext(ctx)
+	objects := &objectsReader{viewer: p.viewer, directory: p.directory, id: p.id, query: p.query}
+	group.Go(func() error { return run.Recover(func() error { return objects.follow(reading, to) }) })
+	for err == nil && to.pause(reading, wake, p.longestPause()) {
+		err = p.update(ctx, to, sent)
+	}
+	if err != nil {
+		return err // the stream ends, and the other reader with it
+	}
+	return group.Wait()
+}
+
+func (p *appPage) longestPause() time.Duration {
+	if p.state != nil && p.state.Current != nil {
+		return busyPause
+	}
+	return idlePause
+}
+
+func (p *appPage) update(ctx context.Context, to *feed, sent sentParts) error {
+	parts, err := p.read(ctx)
+	if err != nil {
+		return err
+	}
+	return sent.update(ctx, to, parts)
+}
+
+func (p *appPage) readRights(ctx context.Context, app service.Summary) (err error) {
+	if time.Now().Before(p.rightsExpiry) {
+		return nil
+	}
+	p.rightsExpiry = p.readiness.rightsExpiry()
+	p.rights.MayOperate, err = p.app.MayOperate(ctx)
+	if err == nil {
+		p.rights.MayEdit, err = p.viewer.mayChange(ctx, Update, p.app, app)
+	}
+	if err == nil {
+		p.rights.MayDelete, err = p.viewer.mayChange(ctx, Delete, p.app, app)
+	}
+	return err
 }
 
 // read begins by reading the app as the viewer, so that a right that was taken away ends the stream.
 func (p *appPage) read(ctx context.Context) (parts map[string]any, err error) {
-	view := &appView{MayOperate: p.mayOperate, History: []operationView{}}
-	view.Summary, err = p.app.Summary(ctx)
+	summary, err := p.app.Summary(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if err := p.readRights(ctx, summary); err != nil {
+		return nil, err
+	}
+	view := &appView{
+		Summary: summary, appRights: p.rights, Unfinished: summary.Unfinished, Outdated: summary.Outdated,
+		History: []operationView{},
 	}
 	parts = map[string]any{"app": view, "progress": nil, "step": nil}
 	p.addStatus(ctx, view, parts)
 	p.store, p.state, err = p.app.State(ctx)
 	if err != nil {
 		view.NoHistory = err.Error()
-		if errors.Is(err, engine.ErrNoApp) || apierrors.IsForbidden(err) || view.Kind == service.Application {
+		view.NoState = errors.Is(err, engine.ErrNoApp)
+		if view.NoState || apierrors.IsForbidden(err) || view.Kind == service.Application {
 			return parts, nil
 		}
+		return nil, err
+	}
+	view.Held, err = service.HeldIn(ctx, p.store, p.state)
+	if err != nil {
 		return nil, err
 	}
 	view.addHistory(p.state)
@@ -177,21 +224,47 @@ func (p *appPage) addProgress(
 
 // addStatus compares the app only if it must, as a large one takes a while.
 func (p *appPage) addStatus(ctx context.Context, view *appView, parts map[string]any) {
-	if known := p.directory.Compared(view.ID); known != nil && !p.resources {
+	resources, diff := p.query.Has("resources"), p.query.Has("diff")
+	if known := p.directory.Compared(view.ID); known != nil && !resources && !diff && p.directory.Stale() == nil {
 		view.Sync = known.Sync
 		view.Health = known.Health
 		return
 	}
 	comparison, err := p.app.Status(ctx)
+	if err == nil {
+		view.Sync = comparison.Status
+		view.Health = comparison.Health
+	}
+	if err == nil && resources {
+		parts["resources"] = append([]engine.Compared{}, comparison.Resources...)
+	}
+	if err == nil && diff {
+		err = p.addDiff(ctx, view.Summary, comparison, parts)
+	}
 	if err != nil {
 		view.NoStatus = err.Error()
-		return
+		parts["resources"] = nil
+		parts["diff"] = nil
+		p.diffed = ""
 	}
-	view.Sync = comparison.Status
-	view.Health = comparison.Health
-	if p.resources {
-		parts["resources"] = p.withPods(ctx, view.Summary, comparison.Resources)
+}
+
+// addDiff leaves a command-line app's diff as it is while nothing changes, since it takes dry runs.
+func (p *appPage) addDiff(ctx context.Context, app service.Summary, c *engine.Comparison, parts map[string]any) error {
+	inputs := []any{app.Operation, c}
+	for _, r := range c.Resources {
+		if r.Differs() && r.Live != nil {
+			inputs = append(inputs, r.Live.GetResourceVersion())
+		}
 	}
+	digest := manifest.Hash(inputs)
+	if app.Kind == service.CommandLine && digest == p.diffed {
+		return nil
+	}
+	p.diffed = digest
+	view, err := readDiff(ctx, p.app, app)
+	parts["diff"] = view
+	return err
 }
 
 func (v *appView) addHistory(st *state.State) {

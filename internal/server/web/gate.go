@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 
+	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/service"
 )
 
@@ -15,12 +16,18 @@ type Gate interface {
 	Admit(*http.Request) Visitor
 	// Offers says how people can sign in.
 	Offers() (passwords, provider bool)
+	// CountStream counts a stream against the limits. Its refusal wraps ErrTooManyStreams.
+	CountStream(user string) (release func(), err error)
 }
 
 // Visitor is someone whom a Gate has admitted.
 type Visitor interface {
 	Name() (name string, anonymous bool)
 	Sees(*service.Summary) bool
+	SeesSet(*argo.ApplicationSet) bool
+	MayUpdateSet(*argo.ApplicationSet) bool
+	// Require reads only the app's ID and project. Its refusal wraps ErrForbidden.
+	Require(Right, *service.Summary) error
 	// Open returns an app that does only what the visitor may. Its operations do not wait.
 	Open(context.Context, service.ID) (service.App, error)
 	// Changed closes when the visitor's rights may have changed.
@@ -32,6 +39,7 @@ func NewGated(
 	life context.Context, gate Gate, apps *service.Client, directory *service.Directory, log *slog.Logger,
 ) *Server {
 	s := &Server{options: Options{Apps: *apps, Log: log}, life: life, own: apps.User, directory: directory, gate: gate}
+	go s.readiness.follow(life, s.own)
 	s.Handler = s.guard(s.routes())
 	return s
 }

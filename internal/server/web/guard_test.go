@@ -61,7 +61,7 @@ func TestOnLoopbackOnlyThePageItselfIsServed(t *testing.T) {
 		{"another port", "POST", app + "/sync", "{}", append([]string{"Sec-Fetch-Site", "same-site"}, own...), 403},
 		{"a change by GET", "GET", app + "/sync", "", own, 405},
 		{"signing in", "POST", "/api/session", "{}", nil, 405},
-		{"an unknown field", "POST", app + "/sync", `{"force": true}`, own, 400},
+		{"an unknown field", "POST", app + "/sync", `{"hurry": true}`, own, 400},
 		{"too much", "POST", app + "/sync", `{"revision": "` + strings.Repeat("x", 1<<20) + `"}`, own, 400},
 		{"an unknown release", "POST", app + "/sync", `{"release": 7}`, own, 400},
 		{"a negative release", "POST", app + "/sync", `{"release": -1}`, own, 400},

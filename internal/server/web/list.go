@@ -9,29 +9,36 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/service"
 )
 
-const (
-	// framePause gathers changes, so that a busy cluster does not keep a browser busy.
-	framePause = 200 * time.Millisecond
-	// heartbeat keeps proxies from closing a quiet stream.
-	heartbeat = 15 * time.Second
-	// rightsLifetime is how long an answer about a viewer's rights is relied on.
-	rightsLifetime = time.Minute
-)
+// listPause is the longest that the list waits to look at the viewer's rights again.
+const listPause = 10 * time.Second
 
 // listUpdate is one message of the list's stream. The first holds every app.
 type listUpdate struct {
 	Apps    []*service.Summary `json:"apps,omitempty"`
 	Removed []service.ID       `json:"removed,omitempty"`
 	Notices []string           `json:"notices,omitempty"`
+	// Home is the namespace to offer for a new Application.
+	Home string `json:"home,omitempty"`
+}
+
+type listPage struct {
+	server *Server
+	viewer *viewer
 }
 
 func (s *Server) streamList(w http.ResponseWriter, r *http.Request, v *viewer) error {
-	ctx, rights, sent := r.Context(), &listRights{apps: v.apps}, map[service.ID]*service.Summary{}
-	for {
+	return s.stream(w, r, v, listPage{s, v})
+}
+
+func (p listPage) stale() error { return p.server.directory.Stale() }
+
+func (p listPage) follow(ctx context.Context, to *feed) error {
+	s, v := p.server, p.viewer
+	rights := &listRights{apps: v.apps, readiness: &s.readiness}
+	for sent := map[service.ID]*service.Summary(nil); ; {
 		apps, changed := s.directory.Snapshot()
 		if v.visitor != nil {
 			apps = slices.DeleteFunc(apps, func(app *service.Summary) bool { return !v.visitor.Sees(app) })
@@ -41,7 +48,8 @@ func (s *Server) streamList(w http.ResponseWriter, r *http.Request, v *viewer) e
 				return err
 			}
 		}
-		update, now := listUpdate{Notices: s.directory.Notices()}, make(map[service.ID]*service.Summary, len(apps))
+		update := listUpdate{Notices: s.directory.Notices(), Home: s.home()}
+		now := make(map[service.ID]*service.Summary, len(apps))
 		for _, app := range apps {
 			now[app.ID] = app
 			if sent[app.ID] != app {
@@ -53,37 +61,28 @@ func (s *Server) streamList(w http.ResponseWriter, r *http.Request, v *viewer) e
 				update.Removed = append(update.Removed, id)
 			}
 		}
+		if sent == nil || len(update.Apps)+len(update.Removed) > 0 {
+			to.send(ctx, update)
+		}
 		sent = now
-		if err := writeLine(w, update); err != nil || !pause(ctx, changed, heartbeat) {
-			return err
+		if !to.pause(ctx, changed, listPause) {
+			return nil
 		}
 	}
 }
 
-// pause waits for a change, or at most for a time. It reports false once the stream is over.
-func pause(ctx context.Context, changed <-chan struct{}, longest time.Duration) bool {
-	if kube.Sleep(ctx, framePause) != nil {
-		return false
-	}
-	select {
-	case <-changed:
-	case <-time.After(longest):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
 // listRights remembers where a viewer may list apps. Its keys have no name.
 type listRights struct {
-	apps    *service.Client
-	known   map[service.ID]bool
-	expires time.Time
+	apps      *service.Client
+	readiness *readiness
+	known     map[service.ID]bool
+	expires   time.Time
 }
 
 func (l *listRights) filter(ctx context.Context, apps []*service.Summary) (visible []*service.Summary, err error) {
-	if time.Now().After(l.expires) {
+	if l.known == nil || time.Now().After(l.expires) && !l.readiness.doubtful() {
 		l.known = map[service.ID]bool{}
-		l.expires = time.Now().Add(rightsLifetime)
+		l.expires = l.readiness.rightsExpiry()
 	}
 	everywhere := map[service.ID]bool{{Kind: service.Application}: true, {Kind: service.CommandLine}: true}
 	if err := l.learn(ctx, everywhere); err != nil {

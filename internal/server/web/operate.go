@@ -2,141 +2,143 @@ package web
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
 
 	"foresail.dev/foresail/internal/event"
-	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/service"
 	"foresail.dev/foresail/internal/sync/engine"
 )
 
-const (
-	syncTimeout = 10 * time.Minute
-	planTimeout = 2 * time.Minute
-)
+const syncTimeout = 10 * time.Minute
 
-// syncRequest is a sync or a rollback, to plan or to start.
-type syncRequest struct {
-	// Release, if set, makes it a rollback.
-	Release   int            `json:"release"`
-	Prune     bool           `json:"prune"`
-	Resources []manifest.Key `json:"resources"`
-	// Revision holds an Application's sync to what the user was shown.
-	Revision string `json:"revision"`
+// attempt names an operation that a browser has asked for.
+type attempt struct {
+	app        service.ID
+	user, mark string
 }
 
-func (q syncRequest) run(ctx context.Context, app service.App, o engine.SyncOptions) (*event.Result, error) {
-	o.Prune = q.Prune
-	o.Careful = true
-	for _, key := range q.Resources {
-		o.Selection = append(o.Selection, fmt.Sprintf("%s:%s:%s/%s", key.Group, key.Kind, key.Namespace, key.Name))
-	}
-	if q.Release != 0 {
-		return app.Rollback(ctx, q.Release, o)
-	}
-	return app.Sync(ctx, q.Revision, o)
-}
+// work is an operation. It runs in this process for a command-line app, and otherwise only asks the controller.
+type work func(context.Context, service.App, engine.Options) error
 
-// openToOperate refuses a viewer without the right at once, and in plain words. Kubernetes still decides each write.
-func openToOperate(ctx context.Context, id service.ID, v *viewer) (service.App, error) {
-	app, err := v.open(ctx, id, true)
-	if err != nil {
-		return nil, err
-	}
-	allowed, err := app.MayOperate(ctx)
-	if err == nil && !allowed {
-		err = fmt.Errorf("%w: %s may not change %s in the namespace %s", ErrForbidden, v.name, id.Name, id.Namespace)
-	}
-	return app, err
-}
-
-func postPlan(w http.ResponseWriter, r *http.Request, v *viewer) error {
-	var request syncRequest
-	if err := readJSON(r, &request); err != nil {
-		return err
-	}
-	app, err := openToOperate(r.Context(), idOf(r), v)
-	if err != nil {
-		return err
-	}
-	view := progressView{Progress: &event.Progress{Steps: []event.StepProgress{}}}
-	options := engine.Options{By: v.name, Timeout: planTimeout, Events: func(e event.Event, _ *event.Progress) {
-		if e.Type == event.Planned || e.Type == event.Warning {
-			view.Add(e)
-		}
-	}}
-	result, err := request.run(r.Context(), app, engine.SyncOptions{Options: options, DryRun: true, Wait: true})
-	if err != nil {
-		return err
-	}
-	view.Revision = result.Revision
-	return writeJSON(w, view)
-}
-
-// postSync answers once the work has begun, or has been refused. It goes on when the browser leaves.
+// postSync answers once the sync has begun, or has been refused.
 func (s *Server) postSync(w http.ResponseWriter, r *http.Request, v *viewer) error {
-	var request syncRequest
-	if err := readJSON(r, &request); err != nil {
+	var q syncRequest
+	if err := readJSON(r, &q); err != nil {
 		return err
 	}
-	return s.start(w, r, v, func(ctx context.Context, app service.App, o engine.Options) error {
-		_, err := request.run(ctx, app, engine.SyncOptions{Options: o, Wait: true})
+	return s.start(w, r, v, q.Mark, func(ctx context.Context, app service.App, o engine.Options) error {
+		if err := q.check(ctx, app); err != nil {
+			return err
+		}
+		_, err := q.run(ctx, app, engine.SyncOptions{Options: o, Confirmed: q.Confirmed})
 		return err
 	})
 }
 
 func (s *Server) postTerminate(w http.ResponseWriter, r *http.Request, v *viewer) error {
-	return s.start(w, r, v, func(ctx context.Context, app service.App, o engine.Options) error {
+	var q struct {
+		// Operation is the app's Unfinished, as it was shown.
+		Operation string `json:"operation"`
+	}
+	if err := readJSON(r, &q); err != nil {
+		return err
+	}
+	return s.start(w, r, v, "", func(ctx context.Context, app service.App, o engine.Options) error {
+		o.Only = q.Operation
 		_, err := app.Terminate(ctx, o)
 		return err
 	})
 }
 
-func (s *Server) start(
-	w http.ResponseWriter, r *http.Request, v *viewer, work func(context.Context, service.App, engine.Options) error,
-) error {
-	answer, id, log := make(chan error, 2), idOf(r), s.options.Log.With("user", v.name, "request", r.URL.Path)
+// start runs an operation that goes on when the browser leaves. But one with a mark ends if the browser leaves, or
+// signs out, before it has had its answer.
+func (s *Server) start(w http.ResponseWriter, r *http.Request, v *viewer, mark string, do work) error {
+	key, log := attempt{idOf(r), v.name, mark}, s.options.Log.With("user", v.name, "request", r.URL.Path)
+	answer := make(chan error, 2)
 	begun := sync.OnceFunc(func() { answer <- nil })
-	options := engine.Options{By: v.name, Timeout: syncTimeout, PauseForHooks: true}
+	options := engine.Options{By: v.name, Mark: mark, Timeout: syncTimeout, PauseForHooks: true}
 	options.Events = func(e event.Event, _ *event.Progress) {
 		if e.Type == event.Planned {
 			begun()
 		}
 	}
+	ctx, end := context.WithCancelCause(s.life)
+	if mark != "" {
+		cancel := func() { end(engine.Termination{By: v.name}) }
+		s.cancels.Store(key, cancel)
+		defer context.AfterFunc(r.Context(), cancel)()
+	}
 	s.operations.Go(func() {
-		ctx, cancel := context.WithCancel(s.life)
-		defer cancel()
-		app, err := openToOperate(ctx, id, v)
+		defer end(nil)
+		defer s.cancels.Delete(key)
+		app, err := v.openToOperate(ctx, key.app)
 		if err == nil {
 			log.Info("operation asked for")
-			err = work(ctx, app, options)
+			err = do(ctx, app, options)
+		}
+		if errors.Is(context.Cause(ctx), engine.ErrTerminated) {
+			err = errors.Join(err, withdraw(s.life, v, key)) // the request may have been written just then
 		}
 		answer <- err
 		if err != nil {
 			log.Warn("operation did not succeed", "error", err)
 		}
 	})
-	select {
-	case err := <-answer:
-		if err != nil {
-			return err
-		}
-		return writeJSON(w, struct{}{})
-	case <-r.Context().Done():
-		return r.Context().Err()
+	if err := <-answer; err != nil {
+		return err
 	}
+	return writeJSON(w, struct{}{})
+}
+
+// postCancel ends the viewer's own operation of a mark, however far it has come.
+func (s *Server) postCancel(w http.ResponseWriter, r *http.Request, v *viewer) error {
+	var q struct {
+		Mark string `json:"mark"`
+	}
+	if err := readJSON(r, &q); err != nil {
+		return err
+	}
+	key := attempt{idOf(r), v.name, q.Mark}
+	if cancel, found := s.cancels.Load(key); found {
+		cancel.(func())()
+	}
+	return s.changed(w, r, v, withdraw(r.Context(), v, key))
+}
+
+// withdraw takes an operation back from the controller, if that has it. Another replica may have asked for it.
+func withdraw(ctx context.Context, v *viewer, key attempt) error {
+	if key.app.Kind != service.Application || key.mark == "" {
+		return nil
+	}
+	app, err := v.openToOperate(ctx, key.app)
+	if err == nil {
+		_, err = app.Terminate(ctx, engine.Options{By: v.name, Only: key.mark})
+	}
+	if errors.Is(err, engine.ErrChanged) {
+		return nil
+	}
+	return err
 }
 
 func postRefresh(w http.ResponseWriter, r *http.Request, v *viewer) error {
-	app, err := openToOperate(r.Context(), idOf(r), v)
+	app, err := v.openToOperate(r.Context(), idOf(r))
 	if err == nil {
 		err = app.Refresh(r.Context())
 	}
 	if err != nil {
 		return err
 	}
+	return writeJSON(w, struct{}{})
+}
+
+// changed answers a request for a change, and logs one that was made.
+func (s *Server) changed(w http.ResponseWriter, r *http.Request, v *viewer, err error, about ...any) error {
+	if err != nil {
+		return err
+	}
+	s.options.Log.With("user", v.name, "method", "web UI: "+r.Method+" "+r.URL.Path).Info("changed", about...)
 	return writeJSON(w, struct{}{})
 }

@@ -9,14 +9,19 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"foresail.dev/foresail/internal/argo/actions"
 	"foresail.dev/foresail/internal/service"
+	"foresail.dev/foresail/internal/service/inspect"
 	"foresail.dev/foresail/internal/sync/engine"
 )
 
 const maxRequestBytes = 1 << 20
 
-// ErrForbidden is wrapped by a refusal for lack of a right.
-var ErrForbidden = errors.New("forbidden")
+// What a Gate's refusals wrap.
+var (
+	ErrForbidden      = errors.New("forbidden")
+	ErrTooManyStreams = errors.New("too many streams")
+)
 
 var (
 	errSignedOut  = errors.New("not signed in")
@@ -52,12 +57,19 @@ func codeOf(err error) int {
 		return http.StatusUnauthorized
 	case errors.Is(err, ErrForbidden), apierrors.IsForbidden(err):
 		return http.StatusForbidden
-	case errors.Is(err, engine.ErrNoApp):
+	case errors.Is(err, engine.ErrNoApp), errors.Is(err, service.ErrNoSet), errors.Is(err, inspect.ErrNotInTree):
 		return http.StatusNotFound
-	case errors.Is(err, service.ErrBusy):
+	case errors.Is(err, engine.ErrChanged):
+		return http.StatusPreconditionFailed
+	case errors.Is(err, service.ErrBusy), errors.Is(err, engine.ErrTerminated), apierrors.IsAlreadyExists(err):
 		return http.StatusConflict
-	case errors.Is(err, errBadRequest), errors.As(err, &engine.InputError{}):
+	case errors.Is(err, errBadRequest), errors.As(err, &engine.InputError{}), errors.Is(err, service.ErrInvalid),
+		errors.Is(err, actions.ErrInvalid), apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
 		return http.StatusBadRequest
+	case errors.Is(err, ErrTooManyStreams):
+		return http.StatusTooManyRequests
+	case errors.Is(err, errStarting):
+		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError
 }

@@ -46,6 +46,9 @@ type Server struct {
 	operations sync.WaitGroup
 	own        *kube.Client
 	directory  *service.Directory
+	readiness  readiness
+	// cancels has the function that ends each attempt that runs here.
+	cancels sync.Map
 
 	// owner is the one viewer of a server on loopback, who is known by launchToken.
 	owner       *viewer
@@ -83,6 +86,7 @@ func New(life context.Context, o Options) (s *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	go s.readiness.follow(life, s.own)
 	s.Handler = s.guard(s.routes())
 	return s, nil
 }
@@ -124,6 +128,8 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("GET /static/", serveFile)
 	mux.HandleFunc("GET /{$}", servePage)
 	mux.HandleFunc("GET /apps/", servePage)
+	mux.HandleFunc("GET /sets", servePage)
+	mux.HandleFunc("GET /sets/", servePage)
 	mux.Handle("GET /api/session", handler(s.getSession))
 	if s.options.URL != nil {
 		mux.Handle("POST /api/session", handler(s.signInWithToken))
@@ -143,6 +149,17 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("POST "+app+"/sync", s.signedIn(s.postSync))
 	mux.Handle("POST "+app+"/refresh", s.signedIn(postRefresh))
 	mux.Handle("POST "+app+"/terminate", s.signedIn(s.postTerminate))
+	mux.Handle("POST "+app+"/cancel", s.signedIn(s.postCancel))
+	mux.Handle("POST "+app+"/approve", s.signedIn(s.postApproval))
+	mux.Handle("POST "+app+"/action", s.signedIn(s.postAction))
+	mux.Handle("POST /api/apps", s.signedIn(s.postApp))
+	mux.Handle("GET "+app+"/definition", s.signedIn(getDefinition))
+	mux.Handle("PUT "+app+"/definition", s.signedIn(s.putDefinition))
+	mux.Handle("GET "+app+"/deletion", s.signedIn(getDeletion))
+	mux.Handle("POST "+app+"/deletion", s.signedIn(s.postDeletion))
+	mux.Handle("GET /api/sets", s.signedIn(s.streamSets))
+	mux.Handle("GET /api/sets/{namespace}/{name}", s.signedIn(s.streamSet))
+	mux.Handle("POST /api/sets/{namespace}/{name}/approve", s.signedIn(s.postSetApproval))
 	return mux
 }
 

@@ -109,7 +109,7 @@ func (s *Server) signedIn(next func(http.ResponseWriter, *http.Request, *viewer)
 		ctx, cancel := context.WithCancel(r.Context())
 		defer cancel()
 		defer context.AfterFunc(v.life, cancel)()
-		err := next(w, r.WithContext(ctx), v)
+		err := s.readiness.explain(next(w, r.WithContext(ctx), v))
 		if apierrors.IsUnauthorized(err) && v != s.owner {
 			v.end() // its token has expired
 		}

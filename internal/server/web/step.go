@@ -58,34 +58,15 @@ func (p *appPage) readStep(
 	return view, err
 }
 
-// learnSecrets reads the app's Secrets from its stored manifests, as the viewer may have no right to the live ones.
-func (p *appPage) learnSecrets(ctx context.Context, op *state.Operation) error {
-	blob := cmp.Or(op.Manifests, p.state.Manifests)
-	if blob == p.learned || blob == "" {
-		return nil
-	}
-	var objects []*manifest.Object
-	if err := p.store.Get(ctx, blob, &objects); err != nil {
-		return err
-	}
-	for _, object := range objects {
-		p.secrets.Learn(object.Object)
-	}
-	p.learned = blob
-	return nil
-}
-
 // clean takes Secrets' values out of lines that come from the cluster. What was saved has had that done.
 func (p *appPage) clean(ctx context.Context, op *state.Operation, lines []string) ([]string, error) {
 	if len(lines) == 0 {
 		return nil, nil
 	}
-	if err := p.learnSecrets(ctx, op); err != nil {
+	if err := p.secrets.learnFrom(ctx, p.store, cmp.Or(op.Manifests, p.state.Manifests)); err != nil {
 		return nil, err
 	}
-	for i, line := range lines {
-		lines[i] = p.secrets.Clean(line)
-	}
+	p.secrets.clean(lines)
 	return lines, nil
 }
 

@@ -1,8 +1,10 @@
-/** @import { AppID } from "./types.js" */
-import { useEffect, useState } from "./vendor/hooks.js";
+/** @import { AppID, Fault } from "./types.js" */
+import { useEffect, useMemo, useState } from "./vendor/hooks.js";
 
 const tokenKey = "foresail-token";
 const retryMillis = 2000;
+/** The server sends something every three seconds, and may take eight for the first. */
+const silenceMillis = 12000;
 
 /** An answer of the server that is not the one asked for. */
 export class Refusal extends Error {
@@ -24,6 +26,12 @@ export function keepLaunchToken() {
 
 /** @param {AppID} id */
 export const pathOf = ({ kind, namespace, name }) => "/apps/" + [kind, namespace, name].map(encodeURIComponent).join("/");
+
+/** @param {{namespace: string, name: string}} id */
+export const setPath = ({ namespace, name }) => "/sets/" + [namespace, name].map(encodeURIComponent).join("/");
+
+/** Whether an action was refused because it is no longer the one that was shown. @param {unknown} error */
+export const hasChanged = (error) => error instanceof Refusal && error.code === 412;
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Refusal ? error.message : "The server cannot be reached.");
@@ -47,39 +55,56 @@ export async function call(method, path, body) {
 }
 
 /**
- * @template T
- * @param {string} path @param {AbortSignal} signal @param {(message: T, first: boolean) => void} receive
+ * It gives up on a connection that has gone silent.
+ * @param {string} path @param {AbortSignal} stop @param {(message: any) => void} receive
  */
-async function readStream(path, signal, receive) {
-  const reader = (await send(path, { signal })).body?.pipeThrough(new TextDecoderStream()).getReader();
-  for (let rest = "", first = true, chunk; (chunk = await reader?.read())?.value; ) {
-    const lines = (rest + chunk.value).split("\n");
-    rest = lines.pop() ?? "";
-    for (const message of lines.map((line) => JSON.parse(line))) {
-      if (message.error) throw new Refusal(message);
-      receive(message, first);
-      first = false;
+async function readStream(path, stop, receive) {
+  const silence = new AbortController();
+  const expect = () => setTimeout(() => silence.abort(), silenceMillis);
+  let timer = expect();
+  try {
+    const reader = (await send(path, { signal: AbortSignal.any([stop, silence.signal]) })).body?.pipeThrough(new TextDecoderStream()).getReader();
+    for (let rest = "", chunk; (chunk = await reader?.read())?.value; ) {
+      clearTimeout(timer);
+      timer = expect();
+      const lines = chunk.value.split("\n");
+      lines[0] = rest + lines[0];
+      rest = lines.pop() ?? "";
+      for (const message of lines.map((line) => JSON.parse(line))) {
+        if (message.error) throw new Refusal(message);
+        receive(message);
+      }
     }
+  } catch (error) {
+    throw silence.signal.aborted ? new Refusal({ error: "The server has gone silent.", code: 0 }) : error;
+  } finally {
+    clearTimeout(timer);
   }
 }
 
 /**
- * Follows a stream while the tab is visible, and connects again when it breaks. It returns why it is broken, if it is.
+ * Follows a stream while the tab is visible, and connects again when it breaks. It returns why it is not live, if it is not.
  * @template T
  * @param {string} path @param {(message: T, first: boolean) => void} receive
  */
 export function useStream(path, receive) {
-  const [fault, setFault] = useState(/** @type {Error | null} */ (null));
+  const [fault, setFault] = useState(/** @type {Fault | null} */ (null));
   const [hidden, setHidden] = useState(false);
   useListener("visibilitychange", () => setHidden(document.hidden));
+  const report = (/** @type {string} */ message, code = 0) => setFault((old) =>
+    (message ? { message, code, final: code === 403 || code === 404, since: old?.since ?? new Date() } : null));
   useEffect(() => {
     const stop = new AbortController();
     (async () => {
       while (!hidden && !stop.signal.aborted) {
-        await readStream(path, stop.signal, (/** @type {T} */ message, first) => {
-          setFault(null);
-          receive(message, first);
-        }).catch((error) => stop.signal.aborted || setFault(error));
+        let first = true, stale = "";
+        await readStream(path, stop.signal, (message) => {
+          const beat = "stale" in message;
+          if (beat) stale = message.stale;
+          else receive(message, first);
+          first &&= beat;
+          if (stale || !first) report(stale); // a new connection is live only once it has brought content
+        }).catch((error) => stop.signal.aborted || report(messageOf(error), error.code));
         await new Promise((resolve) => setTimeout(resolve, retryMillis));
       }
     })();
@@ -89,22 +114,34 @@ export function useStream(path, receive) {
 }
 
 /**
- * Asks once, and again when a dependency changes.
+ * Follows a page whose messages hold the parts that have changed. Late parts outlast a new connection's first message.
+ * @template T @param {string} path @param {(keyof T)[]} late
+ */
+export function useParts(path, late = []) {
+  const [page, setPage] = useState(/** @type {Partial<T>} */ ({}));
+  const fault = useStream(path, (/** @type {Partial<T>} */ update, first) => setPage((old) =>
+    ({ ...(first ? Object.fromEntries(late.map((name) => [name, old[name]])) : old), ...update })));
+  return { page, fault };
+}
+
+/**
+ * Asks once, and again when a dependency changes. From then on it is busy, and keeps the last value.
  * @template T
  * @param {() => Promise<T>} ask @param {unknown[]} dependencies
  */
 export function useAnswer(ask, dependencies) {
-  const [answer, setAnswer] = useState(/** @type {{value?: T, error?: string, busy?: boolean}} */ ({ busy: true }));
+  const question = useMemo(() => ({}), dependencies);
+  const [answer, setAnswer] = useState(/** @type {{value?: T, error?: string, question?: object}} */ ({}));
   useEffect(() => {
     let wanted = true;
-    setAnswer((old) => ({ value: old.value, busy: true }));
     ask().then(
-      (value) => wanted && setAnswer({ value }),
-      (error) => wanted && setAnswer({ error: messageOf(error) }),
+      (value) => wanted && setAnswer({ value, question }),
+      (error) => wanted && setAnswer({ error: messageOf(error), question }),
     );
     return () => void (wanted = false);
-  }, dependencies);
-  return answer;
+  }, [question]);
+  const busy = answer.question !== question;
+  return { value: answer.value, error: busy ? undefined : answer.error, busy };
 }
 
 /** @param {string} type @param {(event: Event) => void} listener */

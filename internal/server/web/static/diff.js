@@ -1,37 +1,25 @@
-/** @import { App, Key, Resource } from "./types.js" */
-import { call, pathOf, useAnswer } from "./api.js";
-import { count, keyID, keyName } from "./format.js";
+/** @import { App, DiffView, Resource } from "./types.js" */
+import { count, keyID, keyName, shortRevision } from "./format.js";
 import { Empty, Notice } from "./parts.js";
-import { useEffect, useState } from "./vendor/hooks.js";
+import { useState } from "./vendor/hooks.js";
 import { Fragment, h } from "./vendor/preact.js";
 
 /** With more objects than this, each diff is closed until it is asked for. */
 const openDiffs = 12;
 
-/** @param {App} app */
-export const isCompared = (app) => app.sync === "Synced" || app.sync === "OutOfSync";
-
-/** The objects that differ. In a sync's dialog, it knows which are chosen and whether it prunes. @param {{app: App, only?: Key[], prune?: boolean}} props */
-export function Diffs({ app, only, prune = true }) {
-  const [asked, setAsked] = useState(0);
-  const { value, error, busy } = useAnswer(
-    () => /** @type {Promise<Resource[]>} */ (call("GET", `${pathOf(app)}/diff`)),
-    [asked, app.sync, app.revision, app.pending, app.operation?.finishedAt]);
-  const items = value?.filter((item) => !only || only.some((key) => keyID(key) === keyID(item)));
-  // The controller stores a diff a moment after it reports the difference.
-  useEffect(() => {
-    const timer = value?.some((item) => !item.diff && !item.change && !item.kept) ? setTimeout(() => setAsked(asked + 1), 2000) : undefined;
-    return () => clearTimeout(timer);
-  }, [value]);
-  const against = app.kind === "cli" ? "the manifests that were last synced" : "the source";
+/** The objects that differ. In a sync's dialog, it knows whether that prunes. @param {{app: App, diff?: DiffView | null, prune?: boolean}} props */
+export function Diffs({ app, diff, prune = true }) {
+  if (!diff) return h("p", { class: "muted" }, app.noStatus ? "" : "Comparing…");
+  const { objects, compared, revision } = diff;
+  if (!compared) {
+    return h("div", { class: "card" }, h(Empty, { title: "There is no diff" },
+      app.outdated ? "The Application has changed, and the controller has yet to compare it." : "The controller has not been able to compare this app."));
+  }
+  const against = app.kind === "cli" ? "the manifests that were last synced" : `the source${revision ? ` at ${shortRevision(revision)}` : ""}`;
   return h(Fragment, null,
-    h("div", { class: "tools" },
-      h("span", { class: "muted grow" }, busy && !items ? "Comparing…" : `The cluster against ${against}${items?.length ? `: ${count(items.length, "object")}` : ""}. Secrets' values are masked.`),
-      h("button", { disabled: busy, onClick: () => setAsked(asked + 1) }, "Compare again")),
-    error && h(Notice, { of: "error" }, error),
-    items?.length === 0 && h("div", { class: "card" }, app.kind === "cli" || isCompared(app) ? h(Empty, { title: "Nothing differs" })
-      : h(Empty, { title: "There is no diff" }, "The controller has not been able to compare this app.")),
-    h("div", { class: "stack" }, items?.map((item) => h(Diff, { key: keyID(item), item, prune, opened: items.length <= openDiffs }))));
+    h("p", { class: "tools muted" }, `The cluster against ${against}${objects.length ? `: ${count(objects.length, "object")}` : ""}. Secrets' values are masked.`),
+    objects.length === 0 && h("div", { class: "card" }, h(Empty, { title: "Nothing differs" })),
+    h("div", { class: "stack" }, objects.map((item) => h(Diff, { key: keyID(item), item, prune, opened: objects.length <= openDiffs }))));
 }
 
 /** @param {{item: Resource, prune: boolean, opened: boolean}} props */

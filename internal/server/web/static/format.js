@@ -38,3 +38,6 @@ export function ago(time) {
 
 /** As in "Sync failed". @param {Operation} op */
 export const headline = (op) => `${op.dryRun ? "Dry run" : op.selection ? "Selective sync" : capital(op.kind)} ${op.outcome.toLowerCase()}`;
+
+/** A condition comes as its type and its message. @param {string} condition */
+export const isWarning = (condition) => /^\w+Warning:/.test(condition);

@@ -5,7 +5,7 @@ import { count } from "./format.js";
 import { arrange, nodeHeight, nodeWidth } from "./layout.js";
 import { Icon, toneOf } from "./parts.js";
 import { moveFocus } from "./route.js";
-import { isBarrier, nameOf, stateOf, verbOf, worstOf } from "./steps.js";
+import { byUrgency, isBarrier, nameOf, stateOf, verbOf, worstOf } from "./steps.js";
 import { useLayoutEffect, useMemo, useRef, useState } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 
@@ -18,7 +18,7 @@ const longName = 22;
 
 /**
  * @typedef {{plan: Plan, chosen: string, choose: (id: string) => void, unfolded: Set<string>}} GraphProps
- * @typedef {GraphProps & {related: Set<string>, width: number, prefix: string}} Context
+ * @typedef {GraphProps & {related: Set<string>, width: number, prefix: string, entry?: string}} Context
  */
 
 function useWidth() {
@@ -42,7 +42,9 @@ export function Graph(props) {
   const step = plan.byID.get(chosen);
   const related = new Set(step && [...plan.needs(step).map((link) => link.needed.id), ...plan.users(step).map((link) => link.step.id)]);
   const size = { "--node-width": `${nodeWidth}px`, "--node-height": `${nodeHeight}px` };
-  const context = { ...props, related, width, prefix };
+  // The graph is one stop of the Tab key, at the step that matters most. The arrow keys do the rest.
+  const entry = (step && !isBarrier(step) && step.id) || byUrgency(plan.work).at(0)?.id;
+  const context = { ...props, related, width, prefix, entry };
   return h("div", { class: stages.length > manyStages ? "graph dense" : "graph", style: size, ref, onKeyDown: moveFocus }, stages.map((stage) => h(StageBand, { key: stage.name, stage, context })));
 }
 
@@ -100,7 +102,7 @@ function NodeButton({ node, context }) {
   return h("button", {
     class: ["node", toneOf(status), ...Object.entries(marks).flatMap(([mark, on]) => (on ? mark : []))].join(" "),
     style: { "--x": `${node.x}px`, "--y": `${node.y}px` },
-    title: name, "aria-label": `${name}: ${state}`, "data-item": true, "data-verb": verbOf(step),
+    title: name, "aria-label": `${name}: ${state}`, "data-item": true, "data-verb": verbOf(step), tabIndex: node.steps.includes(context.entry ?? "") ? 0 : -1,
     "aria-pressed": node.id === context.chosen || node.steps.includes(context.chosen), onClick: () => context.choose(node.id === context.chosen ? "" : node.id),
   },
   h(Icon, { of: status }),

@@ -4,6 +4,7 @@ import { AppPage } from "./app.js";
 import { ListPage } from "./list.js";
 import { Empty } from "./parts.js";
 import { followLink } from "./route.js";
+import { SetPage, SetsPage } from "./sets.js";
 import { AccountSignIn, SignIn } from "./signin.js";
 import { useState } from "./vendor/hooks.js";
 import { Fragment, h, render } from "./vendor/preact.js";
@@ -38,6 +39,7 @@ function currentPage(session, reload) {
   if (!session.user || location.pathname === "/login") return h(session.gated ? AccountSignIn : SignIn, { session, reload });
   const [, root, kind, namespace, name] = location.pathname.split("/");
   if (!root) return h(ListPage, null);
+  if (root === "sets") return namespace ? h(SetPage, { key: location.pathname, namespace: kind, name: namespace }) : h(SetsPage, null);
   if (!name) return h(Empty, { title: "There is no such page" });
   return h(AppPage, { key: location.pathname, id: { kind, namespace, name } });
 }
@@ -62,7 +64,7 @@ keepLaunchToken();
 addEventListener("click", followLink);
 addEventListener("keydown", (event) => {
   const search = document.querySelector("input[type=search]");
-  if (event.key === "/" && search instanceof HTMLElement && !(event.target instanceof HTMLInputElement)) {
+  if (event.key === "/" && search instanceof HTMLElement && !(event.target instanceof HTMLInputElement) && !document.querySelector("dialog")) {
     event.preventDefault();
     search.focus();
   }

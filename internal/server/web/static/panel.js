@@ -6,7 +6,8 @@
 import { capital, count, keyName } from "./format.js";
 import { groupName } from "./graph.js";
 import { groupOf } from "./layout.js";
-import { Facts, Icon, Notice, Status } from "./parts.js";
+import { Facts, Icon, LogText, Notice, Status } from "./parts.js";
+import { objectLink } from "./route.js";
 import { byUrgency, endsStage, isActive, isMet, nameOf, stageOf, stateOf, verbOf } from "./steps.js";
 import { useLayoutEffect, useRef, useState } from "./vendor/hooks.js";
 import { Fragment, h } from "./vendor/preact.js";
@@ -116,6 +117,7 @@ function StepDetails(props) {
       ["Stage", stageOf(step)], ["Action", verbOf(step)], ["Namespace", step.object?.namespace], ["Exit code", hook?.exitCode?.toString()],
     ] }),
     hook && h(Log, { detail, running: hook.outcome === "Running" }),
+    op && step.object && h("a", { href: objectLink(step.object) }, "The object now, with its pods, events and logs"),
     h("section", null, h("h3", null, "Why it is here"), h("p", null, reasonFor(step)), run && stepItem(props, run, "its run, with the log")),
     h(Section, { title: "Held back by", items: plan.blockers(step).map((blocker) => stepItem(props, blocker, blocker.message ?? stateOf(blocker))) }),
     h(Section, { title: "It comes before", items: plan.users(step).map(({ step: user, edge }) => stepItem(props, user, edge.reason)) }),
@@ -125,18 +127,10 @@ function StepDetails(props) {
     toggle && unfolded.has(groupOf(step)) && h("button", { onClick: () => toggle(groupOf(step)) }, "Fold its group"));
 }
 
-// eslint-disable-next-line no-control-regex -- A terminal's colour codes would show as noise.
-const colours = /\x1b\[[0-9;]*m/g;
-
-/** It stays at the end as lines arrive, unless the reader has scrolled up. @param {{detail?: StepDetail, running: boolean}} props */
+/** @param {{detail?: StepDetail, running: boolean}} props */
 function Log({ detail, running }) {
-  const ref = useRef(/** @type {HTMLPreElement | null} */ (null));
-  const box = ref.current;
-  const atEnd = !box || box.scrollHeight - box.scrollTop - box.clientHeight < 24;
-  const text = detail?.log?.join("\n").replace(colours, "");
-  useLayoutEffect(() => void (atEnd && ref.current?.scrollTo(0, ref.current.scrollHeight)), [text]);
   return h("section", null,
     h("h3", null, running ? "Log" : "Saved log", detail?.log && h("span", { class: "muted" }, ` · ${count(detail.log.length, "line")}`)),
-    text ? h("pre", { class: "log", tabIndex: 0, ref }, text)
+    detail?.log ? h(LogText, { lines: detail.log })
       : h("p", { class: "muted" }, !detail ? "Loading…" : detail.noLog ?? (running ? "Nothing yet. The log is saved when the hook ends." : "It wrote nothing.")));
 }

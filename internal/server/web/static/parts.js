@@ -1,8 +1,9 @@
 // Small parts that several pages share.
 
 /** @import { ComponentChildren } from "./vendor/preact.js" */
-import { ago } from "./format.js";
-import { useEffect, useState } from "./vendor/hooks.js";
+/** @import { Fault, Key } from "./types.js" */
+import { ago, capital, keyName } from "./format.js";
+import { useEffect, useLayoutEffect, useRef, useState } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 
 /** @type {Record<string, string[]>} */
@@ -10,8 +11,8 @@ const wordsByTone = {
   good: ["Healthy", "Synced", "Succeeded", "done"],
   busy: ["Progressing", "Running", "running"],
   wait: ["waiting", "Interrupted"],
-  warn: ["OutOfSync", "Missing", "warning"],
-  bad: ["Degraded", "Failed", "failed", "error"],
+  warn: ["OutOfSync", "Missing", "warning", "Warnings"],
+  bad: ["Degraded", "Failed", "failed", "error", "Errors"],
   stop: ["Terminated", "Superseded", "Suspended", "stopped"],
 };
 
@@ -48,6 +49,37 @@ export function Notice({ of, children }) {
 /** @param {{title: string, children?: ComponentChildren}} props */
 export function Empty({ title, children }) {
   return h("div", { class: "empty" }, h("h2", null, title), children && h("p", null, children));
+}
+
+/** Says that a page is not live. The style sheet then takes the colour out of the rest. @param {{fault: Fault | null}} props */
+export function Stale({ fault }) {
+  return fault && h("div", { class: "stale" }, h(Notice, { of: "error" },
+    h("strong", null, `This page is not up to date, since ${fault.since.toLocaleTimeString()}. `), capital(fault.message)));
+}
+
+/** Stands in for a page that has nothing to show. @param {{fault: Fault | null, what: string}} props */
+export function Unavailable({ fault, what }) {
+  if (!fault) return h("p", { class: "muted" }, "Loading…");
+  const title = { 403: `You may not see this ${what}`, 404: `There is no such ${what}` }[fault.code] ?? `This ${what} cannot be shown now`;
+  return h("div", { class: "empty" }, h("h1", null, title), h("p", null, capital(fault.message)), h("p", null, h("a", { href: "/" }, "All apps")));
+}
+
+/** @param {{keys: Key[]}} props */
+export function Objects({ keys }) {
+  return h("ul", { class: "objects", tabIndex: 0 }, keys.map((key) => h("li", null, keyName(key), " ", h("span", { class: "muted" }, key.namespace))));
+}
+
+// eslint-disable-next-line no-control-regex -- A terminal's colour codes would show as noise.
+const colours = /\x1b\[[0-9;]*m/g;
+
+/** It stays at the end as lines arrive, unless the reader has scrolled up. @param {{lines: string[]}} props */
+export function LogText({ lines }) {
+  const ref = useRef(/** @type {HTMLPreElement | null} */ (null));
+  const box = ref.current;
+  const atEnd = !box || box.scrollHeight - box.scrollTop - box.clientHeight < 24;
+  const text = lines.join("\n").replace(colours, "");
+  useLayoutEffect(() => void (atEnd && ref.current?.scrollTo(0, ref.current.scrollHeight)), [text]);
+  return h("pre", { class: "log", tabIndex: 0, ref }, text);
 }
 
 /** @param {{at: string}} props */

@@ -1,5 +1,8 @@
 // All that a page shows is in its address, so that a link shows the same to someone else.
 
+/** @import { Key } from "./types.js" */
+import { keyID } from "./format.js";
+
 /** @param {string} name */
 export const param = (name) => new URLSearchParams(location.search).get(name) ?? "";
 
@@ -14,6 +17,15 @@ export function link(changes) {
     else url.searchParams.delete(name);
   }
   return url.pathname + url.search;
+}
+
+/** Leads to an object of the app whose page is open. @param {Key} key */
+export const objectLink = (key, container = "") => link({ tab: "resources", object: keyID(key), container, previous: "", step: "", operation: "" });
+
+/** @returns {Key | undefined} */
+export function chosenObject() {
+  const [group, kind, namespace, name] = param("object").split("/");
+  return name ? { group, kind, namespace, name } : undefined;
 }
 
 /** @param {string} address @param {{replace?: boolean}} [options] */

@@ -9,7 +9,7 @@ export interface Key { group?: string; kind: string; namespace?: string; name: s
 
 export interface Operation {
   id: string; kind: string; outcome: string; startedAt: string; finishedAt?: string;
-  release?: number; message?: string; source?: string; revision?: string; by?: string; dryRun?: boolean;
+  release?: number; message?: string; source?: string; revision?: string; by?: string; terminatedBy?: string; dryRun?: boolean;
   selection?: string[]; retries?: number; hooks?: Hook[];
 }
 export interface Hook { step: string; name: string; phase: string; outcome: string; exitCode?: number; hasLog?: boolean }
@@ -17,9 +17,16 @@ export interface Hook { step: string; name: string; phase: string; outcome: stri
 export interface Summary extends AppID {
   sync?: string; health?: string; release: number; target?: string; cluster?: string; project?: string;
   source?: string; revision?: string; autoSync?: boolean; pending?: string; conditions?: string[]; operation?: Operation;
+  deployedRevision?: string; applicationSet?: string;
 }
-export interface ListUpdate { apps?: Summary[]; removed?: AppID[]; notices?: string[] }
-export interface App extends Summary { mayOperate: boolean; history: Operation[]; noHistory?: string; noStatus?: string }
+export interface ListUpdate { apps?: Summary[]; removed?: AppID[]; notices?: string[]; home?: string }
+export interface App extends Summary {
+  mayOperate: boolean; mayEdit: boolean; mayDelete: boolean; unfinished?: string; outdated?: boolean; held?: Held;
+  history: Operation[]; noState?: boolean; noHistory?: string; noStatus?: string;
+}
+/** Objects that are to be deleted. */
+export interface Held { objects: Key[]; digest?: string }
+export interface Definition { text: string; version: string }
 
 export interface Edge { step: string; until: string; cause: string; reason: string }
 export interface Step {
@@ -29,17 +36,39 @@ export interface Step {
   effect?: string; message?: string; startedAt?: string; finishedAt?: string;
 }
 export interface Progress {
-  steps: Step[] | null; operation?: string; revision?: string; critical?: string[];
+  steps: Step[] | null; operation?: string; critical?: string[];
   warnings?: string[]; hints?: string[]; kept?: { object: Key; reason: string }[]; note?: string;
 }
 export interface StepDetail { id: string; operation: string; events?: string[]; log?: string[]; noLog?: string }
 
-export interface Pod { name: string; health: string; state: string; ready: number; containers: number; restarts: number; createdAt: string }
+export interface Pod extends Key { owner: Key; health: string; state: string; ready: number; containers: number; restarts: number; createdAt: string }
 export interface Resource extends Key {
   status?: string; change?: string; health?: string; message?: string; hook?: boolean; wave?: number;
-  extra?: boolean; kept?: string; refusal?: string; diff?: string; pods?: Pod[];
+  extra?: boolean; kept?: string; refusal?: string; diff?: string;
 }
+export interface DiffView { objects: Resource[]; revision?: string; compared: boolean }
+
+export interface Cause {
+  object: Key; health: string; symptom?: string; pod?: string; otherPods?: number; container?: string; reason?: string; message?: string;
+  exitCode?: number; exitReason?: string; restarts?: number; event?: string; log?: string[]; unread?: string[];
+}
+export interface Action { name: string; displayName?: string; disabled?: boolean; params?: { name: string }[] }
+export interface ObjectEvent { time: string; count: number; type: string; reason: string; object: Key; message: string }
+export interface LiveObject extends Key {
+  uid?: string; manifest?: string; actions?: Action[]; mayDelete?: boolean; events?: ObjectEvent[]; containers?: string[]; log?: string[]; notes?: string[];
+}
+export interface Live { causes?: Cause[]; pods?: Pod[]; object?: LiveObject; unread?: string }
+
+export interface SetRow { namespace: string; name: string; health?: string; message?: string; count: number }
+export interface Member { name: string; sync?: string; health?: string; phase?: string; message?: string }
+export interface Stage { selector: string; maxUpdate?: string; members?: Member[] }
+export interface SetView extends SetRow { stages?: Stage[]; others?: Member[]; rollout?: string; held?: string[]; digest?: string }
 
 /** The parts of an app's page. A message of its stream holds those that changed. */
-export interface Page { app?: App; progress?: Progress | null; step?: StepDetail | null; resources?: Resource[] }
-export interface SyncRequest { release?: number; prune?: boolean; resources?: Key[]; revision?: string }
+export interface Page { app?: App; progress?: Progress | null; step?: StepDetail | null; resources?: Resource[] | null; diff?: DiffView | null; live?: Live }
+export interface SyncRequest { release?: number; prune?: boolean; force?: boolean; approve?: boolean; resources?: Key[]; byDiff?: boolean }
+/** What a sync would do. It can be confirmed once it has `confirmed`, which goes back to the server as it is. */
+export interface Review { plan?: Progress; diff?: DiffView; revision?: string; confirmed?: object }
+
+/** Why a page is not live. After a final fault, what it showed must go. */
+export interface Fault { message: string; code: number; final: boolean; since: Date }
