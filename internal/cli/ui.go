@@ -91,6 +91,8 @@ func (f *uiFlags) options(stderr io.Writer) (o web.Options, err error) {
 	case !web.IsLoopback(host):
 		return o, fmt.Errorf(
 			"--listen %s is not on loopback; to serve other people, pass --url, which makes them sign in", f.listen)
+	default: // the kubeconfig's other contexts are one person's
+		o.Apps.OwnCluster = f.ownCluster
 	}
 	o.Apps.Health, err = readHealthRules(f.settings)
 	if err != nil {
