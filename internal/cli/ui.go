@@ -55,6 +55,8 @@ With --url it serves a team: each person signs in with OIDC or a Kubernetes toke
 		"scopes to ask for besides openid")
 	flags.StringVar(&f.oidc.UsernameClaim, "oidc-username-claim", "email", "claim that names the user")
 	flags.StringVar(&f.oidc.GroupsClaim, "oidc-groups-claim", "groups", "claim that lists the user's groups")
+	flags.StringVar(&f.oidc.GraphURL, "oidc-graph-url", "",
+		"Microsoft Graph, for groups that do not fit in an ID token (default: that of an Entra ID issuer)")
 	flags.StringVar(&f.oidc.Prefix, "oidc-prefix", "oidc:", "what goes before users' and groups' names in Kubernetes")
 	return command
 }

@@ -2,6 +2,7 @@ package rbac
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -90,6 +91,11 @@ func (p *Policy) Decide(who Subject, q Request) Verdict {
 		verdict.Unbound = unbound
 	}
 	return verdict
+}
+
+// Binds reports whether a group has a role, in the policy or in any project.
+func (p *Policy) Binds(group string) bool {
+	return slices.AppendSeq(ruleSets{builtIn(), p.global}, maps.Values(p.projects)).binds(group)
 }
 
 // InheritanceKey is the key of argocd-cm that, if false, has DecideInheriting take the place of Decide.

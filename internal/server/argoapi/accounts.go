@@ -87,6 +87,7 @@ func deleteRoleToken(c *call, q tokenRequest) (any, error) {
 func signIn(c *call, q struct{ Username, Password string }) (any, error) {
 	token, err := c.api.options.Auth.SignIn(c.ctx, q.Username, q.Password)
 	if err == nil {
+		c.api.options.Auth.EndEarlierSession(c.ctx, c.request.Header)
 		c.setCookie(token)
 	}
 	return object{"token": token}, err

@@ -24,6 +24,10 @@ func TokenOf(header http.Header) string {
 	if scheme, token, _ := strings.Cut(header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		return strings.TrimSpace(token)
 	}
+	return cookieToken(header)
+}
+
+func cookieToken(header http.Header) string {
 	count, token, isSplit := strings.Cut(readCookie(header, tokenCookie), ":")
 	if !isSplit {
 		return count

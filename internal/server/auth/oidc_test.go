@@ -50,10 +50,20 @@ func (s *site) withProvider(user claims, config string) *provider {
 			_ = json.NewEncoder(w).Encode(claims{"sub": "1", "groups": []string{"ops"}})
 		}
 	})
+	mux.HandleFunc("POST /graph/me/getMemberGroups", func(w http.ResponseWriter, r *http.Request) {
+		groups := []string{"ops"}
+		for i := range 2047 {
+			groups = append(groups, fmt.Sprintf("%036d", i))
+		}
+		if r.Header.Get("Authorization") == "Bearer access" {
+			_ = json.NewEncoder(w).Encode(claims{"value": groups})
+		}
+	})
 	server := httptest.NewServer(mux)
 	s.Cleanup(server.Close)
 	p.url = server.URL
 	discovery.SetIssuer(p.url)
+	config = strings.ReplaceAll(config, "ISSUER", p.url)
 	config = fmt.Sprintf("issuer: %s\nclientID: web\ncliClientID: cli\nclientSecret: $sso:secret\n%s", p.url, config)
 	s.cluster.Patch(
 		s.T,
@@ -201,6 +211,37 @@ func TestGroupsFromUserInfo(t *testing.T) {
 	server, b := s.replica(), browser{}
 	b.visit(server, b.begin(server, ""))
 	s.check(s.caller(s.replica(), auth.TokenOf(b.header())).Can(rbac.Projects, rbac.Update, "a"), "the groups count")
+}
+
+func TestGroupsThatOverflowAnEntraToken(t *testing.T) {
+	for path, admitted := range map[string]bool{"/graph": true, "/no-graph": false} {
+		s := newSite(t)
+		s.withProvider(claims{"_claim_names": claims{"groups": "src1"}},
+			"azure: {enableUserGroupOverageClaim: true, graphApiEndpoint: 'ISSUER"+path+"'}")
+		server, b := s.replica(), browser{}
+		code, _ := b.visit(server, b.begin(server, ""))
+		token := auth.TokenOf(b.header())
+		if admitted {
+			s.check(s.caller(server, token).Can(rbac.Projects, rbac.Update, "a"), "the groups count")
+			s.check(len(token) < 3900, "the token fits in one cookie")
+		} else {
+			s.check(code == http.StatusUnauthorized && token == "", "nobody is signed in without their groups")
+		}
+	}
+}
+
+func TestTwoTabsSignInAndOneSessionIsLeft(t *testing.T) {
+	s := newSite(t)
+	s.withProvider(nil, "")
+	server, b := s.replica(), browser{}
+	first, second := b.begin(server, "/one"), b.begin(server, "/two")
+	_, location := b.visit(server, first)
+	s.check(location == ownURL+"/one", "the first tab gets to its page, and not to "+location)
+	earlier := auth.TokenOf(b.header())
+	_, location = b.visit(server, second)
+	s.check(location == ownURL+"/two", "the second tab gets to its page, and not to "+location)
+	s.awaitRefusal(server, earlier, "the browser's earlier session")
+	s.caller(server, auth.TokenOf(b.header()))
 }
 
 func TestAccountsOutliveABrokenProvider(t *testing.T) {

@@ -5,42 +5,25 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"reflect"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
-	"golang.org/x/oauth2"
 
 	"foresail.dev/foresail/internal/argo/rbac"
 	"foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/server/sso"
 )
 
-const (
-	providerTimeout = 15 * time.Second
-	// discoveryRetry is how long a provider that did not answer is left alone.
-	discoveryRetry = 5 * time.Second
-	maxUserInfo    = 1 << 20
-)
+const providerTimeout = 15 * time.Second
 
-var errProviderDown = errors.New("the OIDC provider cannot be read")
-
-// provider is the OIDC provider. It is first asked when someone needs it, so that its outage stops nobody else.
 type provider struct {
+	*sso.Provider
 	config oidcConfig
-	client *http.Client
-
-	mu       sync.Mutex
-	found    *oidc.Provider
-	failure  error
-	failedAt time.Time
 }
 
 // reuseProvider keeps the last provider, and so its keys, while its configuration is the same.
@@ -54,26 +37,12 @@ func reuseProvider(last *provider, config oidcConfig) *provider {
 		trust.RootCAs.AppendCertsFromPEM([]byte(config.RootCA))
 	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, IdleConnTimeout: time.Minute}
-	return &provider{config: config, client: &http.Client{Transport: transport, Timeout: providerTimeout}}
-}
-
-func (p *provider) discover(ctx context.Context) (*oidc.Provider, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.found != nil || time.Since(p.failedAt) < discoveryRetry {
-		return p.found, p.failure
-	}
-	// Others wait for this answer too, so it does not end with one request.
-	p.found, p.failure = oidc.NewProvider(oidc.ClientContext(context.WithoutCancel(ctx), p.client), p.config.Issuer)
-	if p.failure != nil {
-		p.failure = fmt.Errorf("%w at %s: %w", errProviderDown, p.config.Issuer, p.failure)
-		p.failedAt = time.Now()
-	}
-	return p.found, p.failure
+	client := &http.Client{Transport: transport, Timeout: providerTimeout}
+	return &provider{Provider: &sso.Provider{Issuer: config.Issuer, Client: client}, config: config}
 }
 
 func (p *provider) verify(ctx context.Context, raw string) (*oidc.IDToken, error) {
-	found, err := p.discover(ctx)
+	found, err := p.Discover(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -123,11 +92,7 @@ func subjectOf(claims map[string]any, scopes []string) rbac.Subject {
 		Name: cmp.Or(manifest.String(claims, "federated_claims", "user_id"), manifest.String(claims, "sub")),
 	}
 	for _, scope := range scopes {
-		for _, value := range slices.Concat(manifest.List(claims, scope), []any{claims[scope]}) {
-			if group, _ := value.(string); group != "" {
-				who.Groups = append(who.Groups, group)
-			}
-		}
+		who.Groups = append(who.Groups, sso.Groups(claims[scope])...)
 	}
 	return who
 }
@@ -153,9 +118,20 @@ func (n *snapshot) verifyWithUserInfo(ctx context.Context, token string) (identi
 	return n.verifyIDToken(ctx, claims.IDToken, claims.Groups)
 }
 
-// fetchGroups asks the provider's UserInfo endpoint about the subject of an ID token.
-func (p *provider) fetchGroups(ctx context.Context, tokens *oauth2.Token, subject string) ([]any, error) {
-	found, err := p.discover(ctx)
+// fetchGroups returns the groups that replace an ID token's own, or nil.
+func (p *provider) fetchGroups(ctx context.Context, grant sso.Grant) ([]string, error) {
+	if p.config.Azure.EnableUserGroupOverageClaim && grant.Overflows() {
+		graph, err := p.config.graph()
+		if err != nil {
+			return nil, err
+		}
+		groups, err := p.GraphGroups(ctx, grant, graph)
+		return sso.Groups(groups), err
+	}
+	if !p.config.EnableUserInfoGroups {
+		return nil, nil
+	}
+	found, err := p.Discover(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -164,23 +140,23 @@ func (p *provider) fetchGroups(ctx context.Context, tokens *oauth2.Token, subjec
 		base := strings.TrimRight(cmp.Or(p.config.UserInfoBaseURL, p.config.Issuer), "/")
 		address = base + "/" + strings.TrimLeft(p.config.UserInfoPath, "/")
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
+	info, err := p.UserInfo(ctx, grant, address)
+	if err != nil || info["groups"] == nil {
 		return nil, err
 	}
-	tokens.SetAuthHeader(request)
-	response, err := p.client.Do(request)
-	if err != nil {
-		return nil, err
+	return append([]string{}, sso.Groups(info["groups"])...), nil
+}
+
+// mostCarriedGroups keeps a browser's cookies within what proxies pass on.
+const mostCarriedGroups = 50
+
+// joinGroups returns the token that a browser keeps. Of many groups, it holds those that have a role now.
+func (n *snapshot) joinGroups(idToken string, groups []string) (string, error) {
+	claims := userInfoClaims{Issuer: userInfoIssuer, IDToken: idToken, Groups: []any{}}
+	for _, group := range groups {
+		if len(groups) <= mostCarriedGroups || n.policy.Binds(group) {
+			claims.Groups = append(claims.Groups, group)
+		}
 	}
-	defer response.Body.Close()
-	var info struct {
-		Subject string `json:"sub"`
-		Groups  []any  `json:"groups"`
-	}
-	err = json.NewDecoder(io.LimitReader(response.Body, maxUserInfo)).Decode(&info)
-	if err != nil || response.StatusCode != http.StatusOK || info.Subject != subject {
-		return nil, fmt.Errorf("%s answered %s, and not with this user's groups in JSON", address, response.Status)
-	}
-	return info.Groups, nil
+	return n.config.sign(claims)
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/yaml"
+
+	"foresail.dev/foresail/internal/server/sso"
 )
 
 // Settings is what a client may know before it signs in.
@@ -85,8 +87,9 @@ type oidcConfig struct {
 	DomainHint               string           `json:"domainHint"`
 	RefreshTokenThreshold    string           `json:"refreshTokenThreshold"`
 	Azure                    struct {
-		UseWorkloadIdentity         bool `json:"useWorkloadIdentity"`
-		EnableUserGroupOverageClaim bool `json:"enableUserGroupOverageClaim"`
+		UseWorkloadIdentity         bool   `json:"useWorkloadIdentity"`
+		EnableUserGroupOverageClaim bool   `json:"enableUserGroupOverageClaim"`
+		GraphAPIEndpoint            string `json:"graphApiEndpoint"`
 	} `json:"azure"`
 
 	insecure bool
@@ -128,10 +131,18 @@ func parseOIDC(text string, secrets map[string]string) (*oidcConfig, error) {
 	return o, nil
 }
 
+// graph returns the address of Microsoft Graph.
+func (o *oidcConfig) graph() (string, error) {
+	address := cmp.Or(o.Azure.GraphAPIEndpoint, sso.PublicGraph)
+	if err := sso.CheckGraph(address, o.Issuer); err != nil {
+		return "", fmt.Errorf("azure.graphApiEndpoint: %w", err)
+	}
+	return address, nil
+}
+
 func (o *oidcConfig) unsupported() (problems []string) {
-	if o.Azure.EnableUserGroupOverageClaim {
-		problems = append(problems,
-			"oidc.config: azure.enableUserGroupOverageClaim is not read: only the groups in the ID token count")
+	if _, err := o.graph(); err != nil {
+		problems = append(problems, "oidc.config: "+err.Error())
 	}
 	if o.RefreshTokenThreshold != "" {
 		problems = append(problems,

@@ -7,7 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"net/http"
 	"time"
+
+	"foresail.dev/foresail/internal/server/sso"
 )
 
 const (
@@ -39,13 +42,21 @@ func parseRevocations(data map[string]string) revocations {
 // SignOut ends a session on every replica. An API token is left as it is: others may share it.
 func (s *Service) SignOut(ctx context.Context, token string) error {
 	who, invalid := s.current.Load().identify(ctx, token)
-	if errors.Is(invalid, errProviderDown) { // a replica that has the provider's keys still takes the token
+	if errors.Is(invalid, sso.ErrProviderDown) { // a replica that has the provider's keys still takes the token
 		return invalid
 	}
 	if invalid == nil && who.session && !who.expires.IsZero() {
 		return s.revoke(ctx, who)
 	}
 	return nil
+}
+
+// EndEarlierSession ends the session whose cookie a sign-in is about to replace: the browser could never sign it out.
+// A failure must not keep anyone from signing in, as with an account while the provider is down.
+func (s *Service) EndEarlierSession(ctx context.Context, request http.Header) {
+	if err := s.SignOut(ctx, cookieToken(request)); err != nil {
+		s.log.Warn("a browser's earlier session could not be ended", "error", err)
+	}
 }
 
 func (s *Service) revoke(ctx context.Context, who identity) error {

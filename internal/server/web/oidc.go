@@ -3,9 +3,9 @@ package web
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"slices"
@@ -16,13 +16,13 @@ import (
 	"golang.org/x/oauth2"
 	"k8s.io/client-go/rest"
 
+	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/server/sso"
 )
 
 const (
 	callbackPath    = "/auth/callback"
-	attemptCookie   = "foresail-sign-in"
-	attemptLength   = 10 * time.Minute
 	providerTimeout = 30 * time.Second
 )
 
@@ -34,105 +34,116 @@ type OIDC struct {
 	UsernameClaim, GroupsClaim string
 	// Prefix goes before the user and the groups that are impersonated.
 	Prefix string
+	// GraphURL is Microsoft Graph, for groups that do not fit in a token. It defaults to that of an Entra ID issuer.
+	GraphURL string
 }
 
 type provider struct {
 	OIDC
-	oauth    oauth2.Config
-	verifier *oidc.IDTokenVerifier
+	remote   *sso.Provider
+	redirect string
+	log      *slog.Logger
 }
 
-var providerClient = &http.Client{Timeout: providerTimeout}
-
-func newProvider(ctx context.Context, o OIDC, redirect string) (*provider, error) {
+// newProvider does not wait for the provider: people can sign in with a token while that is down.
+func newProvider(ctx context.Context, o OIDC, redirect string, log *slog.Logger) (*provider, error) {
 	issuer, err := url.Parse(o.Issuer)
 	if err != nil || issuer.Scheme != "https" && !IsLoopback(issuer.Hostname()) || o.ClientID == "" {
 		return nil, errors.New("OIDC needs an issuer that starts with https://, and a client id")
 	}
-	found, err := oidc.NewProvider(oidc.ClientContext(ctx, providerClient), o.Issuer)
-	if err != nil {
-		return nil, fmt.Errorf("read the OIDC provider at %s: %w", o.Issuer, err)
+	o.GraphURL = cmp.Or(o.GraphURL, sso.GraphOf(o.Issuer))
+	if err := sso.CheckGraph(cmp.Or(o.GraphURL, o.Issuer), o.Issuer); err != nil {
+		return nil, err
 	}
-	return &provider{
-		OIDC: o, verifier: found.Verifier(&oidc.Config{ClientID: o.ClientID}),
-		oauth: oauth2.Config{
-			ClientID:     o.ClientID,
-			ClientSecret: o.ClientSecret,
-			Endpoint:     found.Endpoint(),
-			RedirectURL:  redirect,
-			Scopes:       append([]string{oidc.ScopeOpenID}, o.Scopes...),
-		},
-	}, nil
+	remote := &sso.Provider{Issuer: o.Issuer, Client: &http.Client{Timeout: providerTimeout}}
+	go func() {
+		if _, err := remote.Discover(ctx); err != nil && ctx.Err() == nil {
+			log.Warn("single sign-on does not work yet; each sign-in asks again", "error", err)
+		}
+	}()
+	return &provider{OIDC: o, remote: remote, redirect: redirect, log: log}, nil
 }
 
-// beginOIDC keeps the attempt in the browser that made it, so that no other can be made to finish it.
-func (s *Server) beginOIDC(w http.ResponseWriter, r *http.Request) {
-	state, nonce, verifier := rand.Text(), rand.Text(), oauth2.GenerateVerifier()
-	attempt := url.Values{
-		"state":    {state},
-		"nonce":    {nonce},
-		"verifier": {verifier},
-		"next":     {r.URL.Query().Get("next")},
+func (p *provider) oauth(found *oidc.Provider) oauth2.Config {
+	return oauth2.Config{
+		ClientID:     p.ClientID,
+		ClientSecret: p.ClientSecret,
+		Endpoint:     found.Endpoint(),
+		RedirectURL:  p.redirect,
+		Scopes:       append([]string{oidc.ScopeOpenID}, p.Scopes...),
 	}
-	http.SetCookie(w, s.cookie(attemptCookie, attempt.Encode(), attemptLength))
-	http.Redirect(w, r, s.provider.oauth.AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier)),
-		http.StatusFound)
+}
+
+func (s *Server) attempts() sso.Cookies { return sso.Cookies{Secure: s.options.URL.Scheme == "https"} }
+
+func (s *Server) failSignIn(w http.ResponseWriter, err error, next string) {
+	s.options.Log.Warn("a sign-in failed", "error", err)
+	sso.FailSignIn(w, err, next)
+}
+
+func (s *Server) beginOIDC(w http.ResponseWriter, r *http.Request) {
+	next := r.URL.Query().Get("next")
+	found, err := s.provider.remote.Discover(r.Context())
+	if err != nil {
+		s.failSignIn(w, err, next)
+		return
+	}
+	http.Redirect(w, r, s.attempts().Begin(w, r, s.provider.oauth(found), next), http.StatusFound)
 }
 
 func (s *Server) finishOIDC(w http.ResponseWriter, r *http.Request) {
-	attempt, _ := url.ParseQuery(s.readCookie(r, attemptCookie))
-	http.SetCookie(w, s.cookie(attemptCookie, "", -time.Second))
-	user, err := s.provider.identify(r.Context(), attempt, r.URL.Query())
+	attempt, err := s.attempts().Take(w, r)
+	var user rest.ImpersonationConfig
+	if err == nil {
+		user, err = s.provider.identify(r.Context(), attempt, r.URL.Query().Get("code"))
+	}
+	var client *kube.Client
+	if err == nil {
+		client, err = s.own.As(user)
+	}
 	if err != nil {
-		s.options.Log.Warn("a sign-in failed", "error", err)
-		http.Error(w, "The sign-in failed: "+err.Error(), http.StatusUnauthorized)
+		s.failSignIn(w, err, attempt.Next)
 		return
 	}
-	client, err := s.own.As(user)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	s.signIn(w, user.UserName, client)
-	// Only a path is taken from the browser, so that a link cannot send anyone on to another site.
-	next := *s.options.URL
-	if asked, err := url.Parse(attempt.Get("next")); err == nil {
-		next.Path = "/" + strings.TrimLeft(asked.Path, "/")
-		next.RawQuery = asked.RawQuery
-	}
-	http.Redirect(w, r, next.String(), http.StatusFound)
+	s.signIn(w, r, user.UserName, client)
+	http.Redirect(w, r, sso.ReturnURL(s.options.URL.String(), attempt.Next), http.StatusFound)
 }
 
 func (p *provider) identify(
-	ctx context.Context, attempt, answer url.Values,
+	ctx context.Context, attempt sso.Attempt, code string,
 ) (user rest.ImpersonationConfig, err error) {
-	switch {
-	case attempt.Get("state") == "" || attempt.Get("state") != answer.Get("state"):
-		return user, errors.New("it was not begun in this browser, or took too long")
-	case answer.Has("error"):
-		return user, fmt.Errorf("the provider says: %s", cmp.Or(answer.Get("error_description"), answer.Get("error")))
-	}
-	ctx = oidc.ClientContext(ctx, providerClient)
-	tokens, err := p.oauth.Exchange(ctx, answer.Get("code"), oauth2.VerifierOption(attempt.Get("verifier")))
-	// Its body may quote the client's secret.
-	if refusal, refused := errors.AsType[*oauth2.RetrieveError](err); refused {
-		return user, fmt.Errorf("the provider refused the code: %s", cmp.Or(refusal.ErrorCode, refusal.Response.Status))
-	} else if err != nil {
-		return user, err
-	}
-	raw, _ := tokens.Extra("id_token").(string)
-	token, err := p.verifier.Verify(ctx, raw)
+	found, err := p.remote.Discover(ctx)
 	if err != nil {
 		return user, err
 	}
-	if token.Nonce == "" || token.Nonce != attempt.Get("nonce") {
-		return user, errors.New("the ID token was issued for another sign-in")
-	}
-	var claims map[string]any
-	if err := token.Claims(&claims); err != nil {
+	verifier := found.Verifier(&oidc.Config{ClientID: p.ClientID})
+	grant, err := attempt.Redeem(oidc.ClientContext(ctx, p.remote.Client), p.oauth(found), verifier.Verify, code)
+	if err != nil {
 		return user, err
 	}
-	return p.userOf(claims)
+	if grant.Claims[p.GroupsClaim] == nil {
+		grant.Claims[p.GroupsClaim], err = p.fetchGroups(ctx, grant, found.UserInfoEndpoint())
+		if err != nil {
+			return user, err
+		}
+	}
+	return p.userOf(grant.Claims)
+}
+
+// fetchGroups finds the groups that an ID token lacks.
+func (p *provider) fetchGroups(ctx context.Context, grant sso.Grant, userInfo string) (claim any, err error) {
+	if grant.Overflows() && p.GraphURL != "" {
+		return p.remote.GraphGroups(ctx, grant, p.GraphURL)
+	}
+	if userInfo == "" {
+		return nil, nil
+	}
+	// Nothing says that this provider has groups at all, and a user without them only has fewer rights.
+	info, err := p.remote.UserInfo(ctx, grant, userInfo)
+	if err != nil {
+		p.log.Warn("a user's groups could not be read", "subject", grant.Subject, "error", err)
+	}
+	return info[p.GroupsClaim], nil
 }
 
 func (p *provider) userOf(claims map[string]any) (user rest.ImpersonationConfig, err error) {
@@ -143,14 +154,8 @@ func (p *provider) userOf(claims map[string]any) (user rest.ImpersonationConfig,
 	case p.UsernameClaim == "email" && said && verified != true && verified != "true":
 		return user, fmt.Errorf("the address %s is not verified", name)
 	}
-	groups := manifest.List(claims, p.GroupsClaim)
-	if one, single := claims[p.GroupsClaim].(string); single {
-		groups = []any{one}
-	}
-	for _, group := range groups {
-		if text, _ := group.(string); text != "" {
-			user.Groups = append(user.Groups, p.Prefix+text)
-		}
+	for _, group := range sso.Groups(claims[p.GroupsClaim]) {
+		user.Groups = append(user.Groups, p.Prefix+group)
 	}
 	// A header loses the spaces around its value.
 	reserved := func(name string) bool { return strings.HasPrefix(strings.TrimSpace(name), "system:") }

@@ -70,7 +70,7 @@ func New(life context.Context, o Options) (s *Server, err error) {
 		return nil, err
 	}
 	if o.OIDC != nil {
-		s.provider, err = newProvider(life, *o.OIDC, o.URL.JoinPath(callbackPath).String())
+		s.provider, err = newProvider(life, *o.OIDC, o.URL.JoinPath(callbackPath).String(), o.Log)
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -29,7 +30,11 @@ const (
 	// sessionsPerUser bounds what one user can make the server remember. A further sign-in ends the oldest.
 	sessionsPerUser = 20
 	sessionCookie   = "foresail-session"
+	// userHeader names the user whom a page shows. Another tab may have signed in as someone else since.
+	userHeader = "Foresail-User"
 )
+
+var errOtherUser = fmt.Errorf("this browser is now signed in as someone else%.0w", errSignedOut)
 
 // viewer is someone who is signed in. Credentials stay on the server: the browser holds only a random name for them.
 type viewer struct {
@@ -106,6 +111,9 @@ func (s *Server) signedIn(next func(http.ResponseWriter, *http.Request, *viewer)
 		if v == nil {
 			return errSignedOut
 		}
+		if shown, _ := url.PathUnescape(r.Header.Get(userHeader)); shown != "" && shown != v.name {
+			return errOtherUser
+		}
 		ctx, cancel := context.WithCancel(r.Context())
 		defer cancel()
 		defer context.AfterFunc(v.life, cancel)()
@@ -141,7 +149,11 @@ func (s *Server) readCookie(r *http.Request, name string) string {
 	return ""
 }
 
-func (s *Server) signIn(w http.ResponseWriter, name string, client *kube.Client) {
+// signIn ends the session whose cookie it replaces, as the browser could never sign that out.
+func (s *Server) signIn(w http.ResponseWriter, r *http.Request, name string, client *kube.Client) {
+	if earlier := s.viewerOf(r); earlier != nil {
+		earlier.end()
+	}
 	apps := s.options.Apps
 	apps.User = client
 	apps.StateReader = s.own
@@ -214,7 +226,7 @@ func (s *Server) signInWithToken(w http.ResponseWriter, r *http.Request) error {
 	if name == "" || name == "system:anonymous" {
 		return errBadToken
 	}
-	s.signIn(w, name, client)
+	s.signIn(w, r, name, client)
 	return writeJSON(w, struct{}{})
 }
 

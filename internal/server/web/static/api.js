@@ -36,10 +36,16 @@ export const hasChanged = (error) => error instanceof Refusal && error.code === 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Refusal ? error.message : "The server cannot be reached.");
 
+let shownUser = "";
+
+/** From now on, the server refuses this page's requests if the browser's cookie is another user's. */
+export const actAs = (user = "") => void (shownUser = user);
+
 /** @param {string} path @param {RequestInit} options */
 async function send(path, options) {
   const token = localStorage.getItem(tokenKey);
-  const response = await fetch("/api" + path, { ...options, headers: token ? { Authorization: `Bearer ${token}` } : {} });
+  const headers = { "Foresail-User": encodeURIComponent(shownUser), ...(token && { Authorization: `Bearer ${token}` }) };
+  const response = await fetch("/api" + path, { ...options, headers });
   if (response.status === 401) dispatchEvent(new Event("signedout"));
   if (!response.ok) throw new Refusal(await response.json().catch(() => ({ error: `The server answered ${response.status}.`, code: response.status })));
   return response;

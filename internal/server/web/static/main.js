@@ -1,10 +1,11 @@
 /** @import { Session } from "./types.js" */
-import { call, keepLaunchToken, useAnswer, useListener } from "./api.js";
+import { keepLaunchToken, useListener } from "./api.js";
 import { AppPage } from "./app.js";
 import { ListPage } from "./list.js";
 import { Empty } from "./parts.js";
 import { followLink } from "./route.js";
 import { SetPage, SetsPage } from "./sets.js";
+import { SignOut, SignOutFailure, useSession } from "./session.js";
 import { AccountSignIn, SignIn } from "./signin.js";
 import { useState } from "./vendor/hooks.js";
 import { Fragment, h, render } from "./vendor/preact.js";
@@ -22,15 +23,14 @@ function ThemeButton() {
   return h("button", { class: "quiet", id: "theme", onClick }, `Theme: ${theme}`);
 }
 
-/** @param {{session?: Session, reload: () => void}} props */
-function Bar({ session, reload }) {
+/** @param {{session?: Session, reload: () => void, fail: (reason: string) => void}} props */
+function Bar({ session, reload, fail }) {
   return h("header", { class: "bar" },
     h("a", { class: "brand", href: "/" }, h("img", { src: "/static/icon.svg", alt: "", width: 24, height: 24 }), "Foresail"),
     h("span", { class: "muted grow clip", title: session?.version }, session?.cluster?.replace("https://", "")),
-    session?.shared && h("span", { class: "muted clip" }, session.user),
+    session?.shared && h("span", { class: "muted clip", id: "user" }, session.user),
     session?.anonymous && h("a", { id: "sign-in", href: "/login" }, "Sign in"),
-    session?.gated && session.user && !session.anonymous && h("a", { id: "sign-out", href: "/auth/logout", "data-leaves": true }, "Sign out"),
-    session?.shared && session.user && !session.gated && h("button", { class: "quiet", id: "sign-out", onClick: () => call("DELETE", "/session").finally(reload) }, "Sign out"),
+    session?.shared && session.user && !session.anonymous && h(SignOut, { session, reload, fail }),
     h(ThemeButton, null));
 }
 
@@ -46,18 +46,20 @@ function currentPage(session, reload) {
 
 function Root() {
   const [, setAddress] = useState("");
-  const [asked, setAsked] = useState(0);
-  const reload = () => setAsked((n) => n + 1);
+  const { session, error, reload } = useSession();
+  const [failure, setFailure] = useState({ user: "", reason: "" });
+  const fail = (/** @type {string} */ reason) => setFailure({ user: session?.user ?? "", reason });
   useListener("popstate", () => setAddress(location.href));
-  useListener("signedout", reload);
   useListener("hashchange", () => {
     keepLaunchToken();
     reload();
   });
-  const { value: session, error } = useAnswer(() => /** @type {Promise<Session>} */ (call("GET", "/session")), [asked]);
   return h(Fragment, null,
-    h(Bar, { session, reload }),
-    h("main", null, error ? h(Empty, { title: error }) : session && currentPage(session, reload)));
+    h(Bar, { session, reload, fail }),
+    // Nothing that one user was shown stays for the next.
+    h("main", { key: session?.user },
+      failure.reason && failure.user === session?.user && h(SignOutFailure, failure),
+      error ? h(Empty, { title: error }) : session && currentPage(session, reload)));
 }
 
 keepLaunchToken();
