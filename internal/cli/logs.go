@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 	"foresail.dev/foresail/internal/service"
 	"foresail.dev/foresail/internal/sync/engine"
 	"foresail.dev/foresail/internal/sync/state"
+	"foresail.dev/foresail/internal/sync/store"
 )
 
 type hookView struct {
@@ -27,6 +29,8 @@ type hookView struct {
 	ExitCode  *int64        `json:"exitCode,omitempty"`
 	Events    []string      `json:"events,omitempty"`
 	Log       []string      `json:"log"`
+	// Earlier holds the runs that a retry or a resume started again.
+	Earlier []hookView `json:"earlier,omitempty"`
 }
 
 // logsQuery picks hook runs. Both fields are optional.
@@ -126,46 +130,73 @@ func printHookLogs(ctx context.Context, c *console, app service.App, query logsQ
 	views := []hookView{}
 	if op == nil {
 		fmt.Fprintln(c.stderr, "no hook has run")
-		op = &state.Operation{}
+		return c.print(views, func(io.Writer) {})
 	}
-	for _, hook := range query.runs(op) {
-		log, err := engine.HookLog(ctx, s, hook)
+	summary, err := app.Summary(ctx)
+	if err != nil {
+		return err
+	}
+	past, err := service.PastOf(ctx, app, summary, s, op)
+	if err != nil {
+		return err
+	}
+	now := *op
+	now.Hooks = past.Hooks
+	for _, hook := range query.runs(&now) {
+		view, err := readHook(ctx, s, op.ID, hook)
 		if err != nil {
 			return err
 		}
-		if hook.Outcome == state.Running {
-			log = app.LogSoFar(ctx, hook)
+		if saved, _ := op.Hook(hook.Step); saved.Outcome == state.Running {
+			view.Log = append([]string{}, app.LogSoFar(ctx, saved)...)
 		}
-		views = append(views, hookView{
-			Operation: op.ID,
-			Object:    hook.Key,
-			Phase:     hook.Phase,
-			Outcome:   hook.Outcome,
-			Message:   hook.Message,
-			ExitCode:  hook.ExitCode,
-			Events:    hook.Events,
-			Log:       append([]string{}, log...),
-		})
+		views = append(views, view)
 	}
 	if c.output == formatJSON {
 		return c.print(views, nil)
 	}
-	w := report.SafeWriter{Writer: c.stdout}
 	for _, view := range views {
-		fmt.Fprintf(w, "==> %s (%s): %s", view.Object, view.Phase, view.Outcome)
-		if view.ExitCode != nil {
-			fmt.Fprintf(w, ", exit code %d", *view.ExitCode)
-		}
-		fmt.Fprintln(w)
-		if view.Message != "" && view.Outcome != state.Succeeded {
-			fmt.Fprintln(w, "cause:", view.Message)
-		}
-		for _, text := range view.Events {
-			fmt.Fprintln(w, "event:", text)
-		}
-		for _, line := range view.Log {
-			fmt.Fprintln(w, line)
-		}
+		view.write(report.SafeWriter{Writer: c.stdout}, "")
 	}
 	return nil
+}
+
+func readHook(ctx context.Context, s *store.Store, operation string, hook state.HookRun) (hookView, error) {
+	log, err := engine.HookLog(ctx, s, hook)
+	view := hookView{
+		Operation: operation,
+		Object:    hook.Key,
+		Phase:     hook.Phase,
+		Outcome:   hook.Outcome,
+		Message:   hook.Message,
+		ExitCode:  hook.ExitCode,
+		Events:    hook.Events,
+		Log:       append([]string{}, log...),
+	}
+	for _, run := range hook.Earlier {
+		earlier, unread := readHook(ctx, s, operation, run)
+		err = cmp.Or(err, unread)
+		view.Earlier = append(view.Earlier, earlier)
+	}
+	return view, err
+}
+
+func (v hookView) write(w io.Writer, note string) {
+	for _, earlier := range v.Earlier {
+		earlier.write(w, ", an earlier try")
+	}
+	fmt.Fprintf(w, "==> %s (%s%s): %s", v.Object, v.Phase, note, v.Outcome)
+	if v.ExitCode != nil {
+		fmt.Fprintf(w, ", exit code %d", *v.ExitCode)
+	}
+	fmt.Fprintln(w)
+	if v.Message != "" && v.Outcome != state.Succeeded {
+		fmt.Fprintln(w, "cause:", v.Message)
+	}
+	for _, text := range v.Events {
+		fmt.Fprintln(w, "event:", text)
+	}
+	for _, line := range v.Log {
+		fmt.Fprintln(w, line)
+	}
 }

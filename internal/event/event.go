@@ -41,6 +41,8 @@ const (
 	Failed  Status = "failed"
 	// Stopped steps were cut short, or never started, because the operation ended.
 	Stopped Status = "stopped"
+	// Unknown is a hook that outlived its operation, and whose result cannot be read.
+	Unknown Status = "unknown"
 )
 
 // Effect is what a step did to its object.

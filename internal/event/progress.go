@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/sync/plan"
 )
 
@@ -21,6 +22,8 @@ type StepProgress struct {
 	KeptBecause plan.KeepCause `json:"keptBecause,omitempty"`
 	StartedAt   time.Time      `json:"startedAt,omitzero"`
 	FinishedAt  time.Time      `json:"finishedAt,omitzero"`
+	// Earlier holds the tries before this one. Only a Record keeps them.
+	Earlier []Try `json:"earlier,omitempty"`
 }
 
 // Progress folds events into the state of each step. The zero value is ready; it is not safe for concurrent use.
@@ -100,7 +103,7 @@ func (p *Progress) addPlan(next *plan.Plan) {
 	for _, step := range next.Steps {
 		if known := p.Step(step.ID); known != nil {
 			// A retry starts the step over, but what it did the first time stays done.
-			*known = StepProgress{Step: step, Status: Pending, Effect: known.Effect}
+			*known = StepProgress{Step: step, Status: Pending, Effect: known.Effect, Earlier: known.Earlier}
 			continue
 		}
 		p.index[step.ID] = len(p.Steps)
@@ -221,8 +224,17 @@ func (p *Progress) Summary() string {
 
 // Tally fills in what a result says of objects.
 func (p *Progress) Tally(r *Result) {
-	for _, step := range p.Steps {
-		switch {
+	// An object that a SyncFail hook needs may have a step in that plan too.
+	written := map[manifest.Key]int{}
+	for i, step := range p.Steps {
+		first, seen := written[step.Key]
+		if step.Action == plan.Apply && step.Effect != "" && (!seen || p.Steps[first].Effect == Unchanged) {
+			written[step.Key] = i
+		}
+	}
+	for i, step := range p.Steps {
+		switch counted, seen := written[step.Key]; {
+		case step.Action == plan.Apply && seen && counted != i:
 		case step.Effect == Unchanged:
 			r.Unchanged++
 		case step.Effect == Kept || step.Effect == Restored:

@@ -10,6 +10,7 @@ import (
 
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/testing/apptest"
+	"foresail.dev/foresail/internal/testing/testcluster"
 )
 
 // forBothKinds runs a test on a command-line app and on an Application, each synced at version 1.
@@ -146,4 +147,21 @@ func TestPodsOfAnotherCluster(t *testing.T) {
 	_, reader := l.Account("reader", "[{apiGroups: [argoproj.io], resources: [applications], verbs: [get]}]")
 	l.Start("tree", "shop", "--kubeconfig", reader).Exits(1, "out of reach", "--destination-context")
 	l.Start("tree", "shop", "--destination-context", "absent").Exits(1, "the context absent")
+}
+
+func TestLogsTellWhatAHookDidAfterItsSyncWasCutShort(t *testing.T) {
+	t.Parallel()
+	l := apptest.New(t)
+	args := l.SyncArgs(apptest.Shop("1", script{"until": "go", "exit-code": "3", "log": "no such table"}, nil))
+	l.Start(args...).Says("Job/migrate waiting").Interrupt().Exits(130)
+	l.Start("logs", "shop").Exits(0, "Running", "it is still running")
+	l.Release("go")
+	testcluster.Eventually(t, "the hook to show as failed", func() bool {
+		return strings.Contains(l.Start("logs", "shop").Exits(0), "Failed, exit code 3")
+	})
+	l.Start(append(args, "--retries", "1")...).Exits(1)
+	text := l.Start("logs", "shop", "migrate").Exits(0, "an earlier try): Failed, exit code 3")
+	if strings.Count(text, "no such table") != 2 {
+		t.Errorf("each try must have its log:\n%s", text)
+	}
 }

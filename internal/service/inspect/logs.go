@@ -74,6 +74,11 @@ func (a *App) LogSoFar(ctx context.Context, hook state.HookRun) []string {
 	return run.LogSoFar(ctx, client, hook)
 }
 
+// PeekAtHook returns a hook's run as the cluster has it now.
+func (a *App) PeekAtHook(ctx context.Context, hook state.HookRun) (state.HookRun, error) {
+	return run.Peek(ctx, a.reader, a.Spec.Settings.Health, hook)
+}
+
 // learnSecretsOf reads the Secrets that some pods use, as a pod may print one that the app does not ship.
 // One that cannot be read cannot be hidden either.
 func (a *App) learnSecretsOf(ctx context.Context, pods Tree) {

@@ -88,7 +88,7 @@ func (e ending) cleanUp(outcome state.Outcome) error {
 // record saves the operation's outcome. What its clean-up, which ran for cleanedAs, has not put back is owed.
 func (e ending) record(outcome, cleanedAs state.Outcome, cause error) error {
 	op := e.op
-	progress, err := op.journal.Put(op.events.snapshot())
+	progress, err := op.journal.Put(op.events.recorded())
 	if err != nil {
 		return err
 	}

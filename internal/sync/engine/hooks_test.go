@@ -219,6 +219,9 @@ func TestLogOfADeletedHookIsSavedAndBounded(t *testing.T) {
 	if err != nil || len(lines) != 1000 || lines[999] != "relation orders does not exist" || *hook.ExitCode != 4 {
 		t.Errorf("saved %d lines, %+v, %v", len(lines), hook, err)
 	}
+	if !strings.Contains(lines[0], "earlier lines are left out") {
+		t.Errorf("nothing says that the log is cut: it starts with %q", lines[0])
+	}
 	if !slices.Contains(run.Result.LogTail, lines[len(lines)-1]) ||
 		strings.Contains(run.Result.Message+st.History[0].Message, "relation") {
 		t.Errorf("the log belongs in the tail, and not in the message, which others may read: %+v", run.Result)

@@ -125,7 +125,18 @@ func (op *operation) begin(st *state.State, record state.Operation) {
 	op.stopSaving = op.events.saveTo(op.clock.whole, op.journal)
 }
 
+// continueRecord adds the events from now on to the steps that an unfinished operation has saved.
+// It returns the record that they went to so far.
+func (op *operation) continueRecord(unfinished *state.Operation) (last *event.Record) {
+	saved, err := Progress(op.ctx(), op.app.Store, unfinished)
+	if err != nil {
+		saved = &event.Progress{} // a damaged history must not stop the work
+	}
+	return op.events.recordIn(event.Continue(saved, unfinished))
+}
+
 func (op *operation) resume(record *state.Operation) {
+	op.continueRecord(record)
 	record.Outcome = state.Running
 	record.Message = ""
 	op.events.emit(event.Event{
@@ -142,6 +153,8 @@ func (op *operation) resume(record *state.Operation) {
 func (op *operation) supersede(st *state.State) (*state.State, error) {
 	began := st.Current.StartedAt.Format(time.RFC3339)
 	op.events.note("ending the unfinished %s that began at %s", st.Current.Kind, began)
+	own := op.continueRecord(st.Current)
+	defer op.events.recordIn(own)
 	runner := op.runner(nil)
 	runner.Journal = op.app.Store.Journal(st)
 	if p := plan.ForEnd(st.Current, state.Superseded); len(p.Steps) > 0 {
@@ -150,6 +163,11 @@ func (op *operation) supersede(st *state.State) (*state.State, error) {
 		}
 	}
 	next := runner.Journal.Snapshot()
+	steps, err := op.app.Store.Put(op.events.recorded())
+	if err != nil {
+		return nil, err
+	}
+	next.Current.Progress = steps
 	next.Current.Outcome = state.Superseded
 	next.End(next.Current.Saved, op.historyLimit(), time.Now().UTC())
 	return next, nil

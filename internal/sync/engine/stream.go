@@ -27,7 +27,9 @@ type stream struct {
 
 	mu       sync.Mutex
 	progress *event.Progress
-	warned   map[string]bool
+	// record is what is saved. It also has what came before a retry or a resume.
+	record *event.Record
+	warned map[string]bool
 }
 
 func newStream(listener func(event.Event, *event.Progress), fail func(error)) *stream {
@@ -36,6 +38,7 @@ func newStream(listener func(event.Event, *event.Progress), fail func(error)) *s
 		fail:     fail,
 		moved:    make(chan struct{}, 1),
 		progress: &event.Progress{},
+		record:   &event.Record{},
 		warned:   map[string]bool{},
 	}
 }
@@ -54,6 +57,7 @@ func (s *stream) emit(e event.Event) {
 	}
 	e.Time = time.Now().UTC()
 	s.progress.Add(e)
+	s.record.Add(e)
 	s.tell(e)
 	if e.Type != event.Logged {
 		select {
@@ -92,6 +96,21 @@ func (s *stream) snapshot() *event.Progress {
 	return s.progress.Clone()
 }
 
+func (s *stream) recorded() *event.Progress {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.record.Snapshot()
+}
+
+// recordIn sends the events from now on to another record, and returns the one that they went to.
+func (s *stream) recordIn(record *event.Record) (last *event.Record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last = s.record
+	s.record = record
+	return last
+}
+
 // saveTo stores the steps' states now and then, for whoever watches from another process, until stop is called.
 func (s *stream) saveTo(ctx context.Context, journal *store.Journal) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -114,7 +133,7 @@ func (s *stream) keepSaving(ctx context.Context, journal *store.Journal) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		progress := s.snapshot()
+		progress := s.recorded()
 		// Larger plans are saved less often, so that watching stays a small part of the work.
 		pause = time.Second + time.Duration(len(progress.Steps))*3*time.Millisecond
 		if blob, err := journal.Put(progress); err == nil {

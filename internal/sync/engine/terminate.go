@@ -91,4 +91,5 @@ func takeUp(op *operation, st *state.State) {
 	if earlier, err := Progress(op.ctx(), op.app.Store, st.Current); err == nil {
 		op.events.progress = earlier
 	}
+	op.continueRecord(st.Current)
 }

@@ -66,7 +66,9 @@ func (w *hookWatcher) follow(ctx, mayIdle context.Context, ref kube.Ref, run sta
 	if gk := ref.GroupKind(); plan.DoesWork(gk) && !plan.Batch(gk) {
 		w.report.pods(event.HookRunning, "")
 	}
+	var lastExit *int64
 	seen := func(view podView) {
+		lastExit = cmp.Or(view.exitCode, lastExit)
 		logs.follow(view.pods)
 		w.report.pods(view.hookWait(), view.cause)
 	}
@@ -84,7 +86,11 @@ func (w *hookWatcher) follow(ctx, mayIdle context.Context, ref kube.Ref, run sta
 	if err != nil {
 		return err
 	}
-	return w.save(ctx, run, w.withPods(ctx, result, hook, logs))
+	result = w.withPods(ctx, result, hook, logs)
+	if result.outcome == state.Failed { // under restartPolicy OnFailure, the Job has deleted its pod by now
+		result.exitCode = cmp.Or(result.exitCode, lastExit)
+	}
+	return w.save(ctx, run, result)
 }
 
 // assess returns unknownResult for a hook that has none yet.

@@ -57,6 +57,22 @@ type stream struct {
 type tail struct {
 	lines []string
 	bytes int
+	// cut says that earlier lines were dropped.
+	cut bool
+}
+
+// The notes that stand where a log is not whole.
+const (
+	cutNote    = "[earlier lines are left out: only the last 1,000 lines or 64 KiB are kept]"
+	brokenNote = "[the rest of this log could not be read]"
+)
+
+// noted returns the lines, with a note in place of the first if some were dropped.
+func (t *tail) noted() []string {
+	if t.cut && len(t.lines) > 0 {
+		return slices.Concat([]string{cutNote}, t.lines[1:])
+	}
+	return t.lines
 }
 
 func (t *tail) add(line string) {
@@ -65,6 +81,7 @@ func (t *tail) add(line string) {
 	for len(t.lines) > keptLogLines || t.bytes > keptLogBytes {
 		t.bytes -= len(t.lines[0])
 		t.lines = t.lines[1:]
+		t.cut = true
 	}
 }
 
@@ -106,7 +123,7 @@ func (l *logs) start(s *stream) {
 }
 
 func (l *logs) read(ctx context.Context, s *stream, follow bool) {
-	body, err := l.client.Logs(ctx, s.pod, s.container, keptLogLines, follow)
+	body, err := l.client.Logs(ctx, s.pod, s.container, keptLogLines+1, follow) // one more shows a cut
 	if err != nil {
 		return
 	}
@@ -154,11 +171,14 @@ func (l *logs) finish(ctx context.Context, pods []*manifest.Live) []string {
 		if len(l.streams) > 1 && len(s.tail.lines) > 0 {
 			all.add(fmt.Sprintf("--- %s, container %s", s.pod.Name, s.container))
 		}
-		for _, line := range s.tail.lines {
+		for _, line := range s.tail.noted() {
 			all.add(line)
 		}
+		if !s.whole && len(s.tail.lines) > 0 {
+			all.add(brokenNote)
+		}
 	}
-	return all.lines
+	return all.noted()
 }
 
 // LogSoFar returns what a hook that is still running has written, as far as the user may read it.

@@ -115,6 +115,25 @@ type HookRun struct {
 	Log        Blob      `json:"log,omitempty"`
 	StartedAt  time.Time `json:"startedAt"`
 	FinishedAt time.Time `json:"finishedAt,omitzero"`
+	// Earlier holds the first and the latest of the runs that this one was started in place of.
+	Earlier []HookRun `json:"earlier,omitempty"`
+}
+
+// keptRuns bounds a hook's earlier runs, as each has a log.
+const keptRuns = 3
+
+// before returns the earlier runs of a run that takes this one's place, or continues it.
+func (old HookRun) before(next HookRun) []HookRun {
+	runs := old.Earlier
+	if old.StartedAt.Equal(next.StartedAt) || old.UID == "" {
+		return runs
+	}
+	old.Earlier = nil
+	runs = append(slices.Clone(runs), old)
+	if len(runs) > keptRuns {
+		return slices.Delete(runs, 1, 2)
+	}
+	return runs
 }
 
 // Saved is the copy of an object from before it was updated early.
@@ -149,6 +168,7 @@ func (op *Operation) Hook(step string) (HookRun, bool) {
 // SetHook records a run, in place of an earlier one of the same step.
 func (op *Operation) SetHook(run HookRun) {
 	if i := slices.IndexFunc(op.Hooks, func(old HookRun) bool { return old.Step == run.Step }); i >= 0 {
+		run.Earlier = op.Hooks[i].before(run)
 		op.Hooks[i] = run
 		return
 	}

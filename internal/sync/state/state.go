@@ -169,6 +169,9 @@ func (s *State) Blobs() map[Blob]bool {
 		used[op.Progress] = true
 		for _, hook := range op.Hooks {
 			used[hook.Log] = true
+			for _, earlier := range hook.Earlier {
+				used[earlier.Log] = true
+			}
 		}
 		copies = append(copies, op.Saved...)
 	}

@@ -135,6 +135,7 @@ type Command struct {
 	tb   testing.TB
 	name string
 	done chan struct{}
+	stop func()
 	code int
 
 	mu     sync.Mutex
@@ -146,6 +147,7 @@ func (l *Lab) Start(args ...string) *Command {
 	c := &Command{tb: l.tb, name: strings.Join(args, " "), done: make(chan struct{})}
 	args = slices.Insert(slices.Clone(args), 1, "--kubeconfig", l.Kubeconfig, "-n", l.Home)
 	ctx, stop := context.WithCancel(context.Background())
+	c.stop = stop
 	go func() {
 		defer close(c.done)
 		c.code = cli.Run(ctx, args, strings.NewReader(""), c, c)
@@ -171,6 +173,12 @@ func (c *Command) Output() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.output.String()
+}
+
+// Interrupt is Ctrl-C.
+func (c *Command) Interrupt() *Command {
+	c.stop()
+	return c
 }
 
 // Says waits until the command has written a text.
