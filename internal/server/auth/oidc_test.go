@@ -214,9 +214,13 @@ func TestGroupsFromUserInfo(t *testing.T) {
 }
 
 func TestGroupsThatOverflowAnEntraToken(t *testing.T) {
+	overflowing := claims{
+		"_claim_names":   claims{"groups": "src1"},
+		"_claim_sources": claims{"src1": claims{"endpoint": "unused"}},
+	}
 	for path, admitted := range map[string]bool{"/graph": true, "/no-graph": false} {
 		s := newSite(t)
-		s.withProvider(claims{"_claim_names": claims{"groups": "src1"}},
+		s.withProvider(overflowing,
 			"azure: {enableUserGroupOverageClaim: true, graphApiEndpoint: 'ISSUER"+path+"'}")
 		server, b := s.replica(), browser{}
 		code, _ := b.visit(server, b.begin(server, ""))

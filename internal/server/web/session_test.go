@@ -108,7 +108,11 @@ func TestGroupsThatAreNotInTheIDToken(t *testing.T) {
 			"["+mayRead+"]")
 	}
 	bare := claims{"email": "ann@example.com"}
-	overflowing := claims{"email": "ann@example.com", "_claim_names": claims{"groups": "src1"}}
+	overflowing := claims{
+		"email":          "ann@example.com",
+		"_claim_names":   claims{"groups": "src1"},
+		"_claim_sources": claims{"src1": claims{"endpoint": "unused"}},
+	}
 	grant("from-userinfo")
 	testcluster.Eventually(t, "the groups of UserInfo to count", func() bool { return status(bare) == http.StatusOK })
 	if code := status(overflowing); code != http.StatusForbidden {
