@@ -219,18 +219,20 @@ func TestGroupsThatOverflowAnEntraToken(t *testing.T) {
 		"_claim_sources": claims{"src1": claims{"endpoint": "unused"}},
 	}
 	for path, admitted := range map[string]bool{"/graph": true, "/no-graph": false} {
-		s := newSite(t)
-		s.withProvider(overflowing,
-			"azure: {enableUserGroupOverageClaim: true, graphApiEndpoint: 'ISSUER"+path+"'}")
-		server, b := s.replica(), browser{}
-		code, _ := b.visit(server, b.begin(server, ""))
-		token := auth.TokenOf(b.header())
-		if admitted {
-			s.check(s.caller(server, token).Can(rbac.Projects, rbac.Update, "a"), "the groups count")
-			s.check(len(token) < 3900, "the token fits in one cookie")
-		} else {
-			s.check(code == http.StatusUnauthorized && token == "", "nobody is signed in without their groups")
-		}
+		t.Run(path[1:], func(t *testing.T) {
+			s := newSite(t)
+			s.withProvider(overflowing,
+				"azure: {enableUserGroupOverageClaim: true, graphApiEndpoint: 'ISSUER"+path+"'}")
+			server, b := s.replica(), browser{}
+			code, _ := b.visit(server, b.begin(server, ""))
+			token := auth.TokenOf(b.header())
+			if admitted {
+				s.check(s.caller(server, token).Can(rbac.Projects, rbac.Update, "a"), "the groups count")
+				s.check(len(token) < 3900, "the token fits in one cookie")
+			} else {
+				s.check(code == http.StatusUnauthorized && token == "", "nobody is signed in without their groups")
+			}
+		})
 	}
 }
 

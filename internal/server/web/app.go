@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -193,31 +194,28 @@ func (p *appPage) read(ctx context.Context) (parts map[string]any, err error) {
 	view.addHistory(p.state)
 	shown := func(op *state.Operation) bool { return p.operation == "" || op.ID == p.operation }
 	if op := p.state.Find(shown); op != nil {
-		err = p.addProgress(ctx, view.Summary, op, parts)
+		err = p.addProgress(ctx, view, op, parts)
 	}
 	return parts, err
 }
 
-func (p *appPage) addProgress(
-	ctx context.Context, app service.Summary, op *state.Operation, parts map[string]any,
-) error {
-	progress, err := engine.Progress(ctx, p.store, op)
+func (p *appPage) addProgress(ctx context.Context, view *appView, op *state.Operation, parts map[string]any) error {
+	past, err := service.PastOf(ctx, p.app, view.Summary, p.store, op)
 	if err != nil {
 		return err
 	}
-	over := op.Outcome != state.Running || app.Operation != nil && app.Operation.Outcome == state.Interrupted
+	shown := slices.IndexFunc(view.History, func(listed operationView) bool { return listed.ID == op.ID })
+	view.History[shown].Hooks = viewsOfHooks(past.Hooks)
+	progress := past.Progress
 	for i := range progress.Steps {
-		switch step := &progress.Steps[i]; {
-		case step.HookRuns():
+		if step := &progress.Steps[i]; step.HookRuns() {
 			step.Status = event.Running
 			step.Message = ""
-		case step.Active() && over: // its process died, or another operation took over
-			step.Status = event.Stopped
 		}
 	}
 	parts["progress"] = progressView{Progress: progress, Operation: op.ID, Critical: criticalPath(progress)}
 	if step := progress.Step(p.step); step != nil {
-		parts["step"], err = p.readStep(ctx, app, op, step)
+		parts["step"], err = p.readStep(ctx, view.Summary, op, step)
 	}
 	return err
 }
@@ -271,10 +269,7 @@ func (v *appView) addHistory(st *state.State) {
 	v.Release = st.Releases
 	for _, op := range st.Operations() {
 		view := operationView{Operation: v.Describe(op), Selection: op.Selection, Retries: op.Retries}
-		for _, hook := range op.Hooks {
-			view.Hooks = append(view.Hooks,
-				hookView{hook.Step, hook.String(), hook.Phase, hook.Outcome, hook.ExitCode, hook.Log != ""})
-		}
+		view.Hooks = viewsOfHooks(op.Hooks)
 		v.History = append(v.History, view)
 	}
 }

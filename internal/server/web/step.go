@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/fields"
 
@@ -25,6 +26,22 @@ type stepView struct {
 	Log       []string `json:"log,omitempty"`
 	// NoLog says why the log is withheld.
 	NoLog string `json:"noLog,omitempty"`
+	// Earlier holds the runs of a hook that a retry or a resume started again.
+	Earlier []runView `json:"earlier,omitempty"`
+}
+
+type runView struct {
+	StartedAt time.Time     `json:"startedAt"`
+	Outcome   state.Outcome `json:"outcome"`
+	ExitCode  *int64        `json:"exitCode,omitempty"`
+	Log       []string      `json:"log,omitempty"`
+}
+
+func viewsOfHooks(runs []state.HookRun) (views []hookView) {
+	for _, hook := range runs {
+		views = append(views, hookView{hook.Step, hook.String(), hook.Phase, hook.Outcome, hook.ExitCode, hook.Log != ""})
+	}
+	return views
 }
 
 func (p *appPage) readStep(
@@ -49,6 +66,13 @@ func (p *appPage) readStep(
 		if err != nil {
 			return nil, err
 		}
+	}
+	for _, run := range hook.Earlier {
+		log, err := engine.HookLog(ctx, p.store, run)
+		if err != nil {
+			return nil, err
+		}
+		view.Earlier = append(view.Earlier, runView{run.StartedAt, run.Outcome, run.ExitCode, log})
 	}
 	if hook.Outcome == state.Running {
 		view.Log, err = p.clean(ctx, op, p.app.LogSoFar(ctx, hook))

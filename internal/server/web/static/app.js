@@ -103,10 +103,14 @@ function OperationTab({ app, page, rollBack }) {
   if (!op) return h(Fragment, null, unjournalled, h(NoSteps, { app }));
   const unfolded = new Set(param("unfold").split(",").filter(Boolean));
   const toggle = (/** @type {string} */ group) => adjust({ unfold: [...(unfolded.delete(group) ? unfolded : unfolded.add(group))].join() });
-  const view = { plan, unfolded, chosen: param("step"), choose: (/** @type {string} */ step) => adjust({ step }) };
+  // A link to a step must still lead to it after the next sync. Without a step, the page follows the newest operation.
+  const newest = op === app.history[0];
+  const choose = (/** @type {string} */ step) => adjust({ step, operation: step || !newest ? op.id : "" });
+  const view = { plan, unfolded, chosen: param("step"), choose };
   return h("div", { class: "split", onKeyDown: (/** @type {KeyboardEvent} */ event) => event.key === "Escape" && view.choose("") },
     h("div", { class: "stack" },
       unjournalled,
+      !newest && !history && h(Notice, { of: "note" }, "This is an earlier operation. ", h("a", { href: pathOf(app), id: "newest" }, "Show the newest")),
       history && h(History, { app, chosen: op, rollBack }),
       h("div", { class: "card" },
         h(Banner, { op, plan, progress }),
@@ -121,9 +125,9 @@ function NoSteps({ app }) {
   return h(Empty, { title: "This app has not been synced yet" }, h("a", { href: `${pathOf(app)}?tab=diff` }, "See what a sync would create"));
 }
 
-/** Opens a step, and takes the keyboard there. @param {string} step */
-function jumpTo(step) {
-  adjust({ step });
+/** Opens a step, and takes the keyboard there. @param {string} step @param {string} operation */
+function jumpTo(step, operation) {
+  adjust({ step, operation });
   setTimeout(() => /** @type {HTMLElement | null} */ (document.querySelector(".panel"))?.focus());
 }
 
@@ -148,6 +152,6 @@ function Banner({ op, plan, progress }) {
       h("span", { class: "muted" }, plan.work.length > 0 && `${done} of ${plan.work.length} steps`, (running || op.finishedAt) && plan.work.length > 0 && ` in ${duration(elapsed(op))}`)),
     message && h("p", { class: "message", tabIndex: 0 }, message),
     failed.length > 0 && h("p", { class: "failures" }, "Failed: ",
-      failed.slice(0, 3).map((step) => h("button", { class: "link", onClick: () => jumpTo(step.id) }, nameOf(step))), failed.length > 3 && `and ${failed.length - 3} more`),
+      failed.slice(0, 3).map((step) => h("button", { class: "link", onClick: () => jumpTo(step.id, op.id) }, nameOf(step))), failed.length > 3 && `and ${failed.length - 3} more`),
     running && h("progress", { max: plan.work.length || 1, value: done, "aria-label": "Steps done" }));
 }

@@ -1,9 +1,9 @@
-/** @import { App, Operation, Step } from "./types.js" */
+/** @import { App, Operation, Step, Try } from "./types.js" */
 /** @import { GraphProps } from "./graph.js" */
 import { count, duration, elapsed, headline, shortRevision } from "./format.js";
 import { Icon, inputOf, Status, Table, toneOf, When } from "./parts.js";
 import { link, moveFocus } from "./route.js";
-import { isActive, nameOf, stageOf, verbOf } from "./steps.js";
+import { isActive, nameOf, stageOf, stateOf, verbOf } from "./steps.js";
 import { useState } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 
@@ -39,20 +39,22 @@ function ticks(span) {
 export function Timeline({ plan, op, critical, chosen, choose }) {
   const [all, setAll] = useState(false);
   const start = Date.parse(op.startedAt);
-  const offset = (/** @type {Step} */ step) => Date.parse(step.startedAt ?? "") - start;
-  const length = (/** @type {Step} */ step) => (step.finishedAt || (isActive(step) && op.outcome === "Running") ? elapsed(step) : 0);
-  const ran = plan.work.filter((step) => step.startedAt).sort((a, b) => offset(a) - offset(b));
-  const span = Math.max(10, ...ran.map((step) => offset(step) + length(step)));
+  const offset = (/** @type {Step | Try} */ step) => Date.parse(step.startedAt ?? "") - start;
+  const length = (/** @type {Step | Try} */ step) => (step.finishedAt || (isActive(step) && op.outcome === "Running") ? elapsed(step) : 0);
+  const tries = (/** @type {Step} */ step) => [...(step.earlier ?? []), step].filter((one) => one.startedAt);
+  const ran = plan.work.filter((step) => tries(step).length > 0).sort((a, b) => offset(tries(a)[0]) - offset(tries(b)[0]));
+  const span = Math.max(10, ...ran.flatMap(tries).map((one) => offset(one) + length(one)));
   const longest = new Set(ran.toSorted((a, b) => length(b) - length(a)).slice(0, Math.max(4, crowd - critical.length)));
-  const shown = all || ran.length <= crowd ? ran : ran.filter((step) => critical.includes(step.id) || longest.has(step) || step.status === "failed" || step.id === chosen);
+  const shown = all || ran.length <= crowd ? ran : ran.filter((step) => critical.includes(step.id) || longest.has(step) || tries(step).some((one) => one.status === "failed") || step.id === chosen);
   const percent = (/** @type {number} */ millis) => `${(100 * millis) / span}%`;
   return h("div", { class: "timeline", style: { "--tick": percent(ticks(span)[1]) }, onKeyDown: moveFocus },
     h("div", { class: "row axis", "aria-hidden": "true" }, h("span", null), h("span", null),
       h("span", { class: "track" }, ticks(span).map((at) => h("span", { class: "tick", style: { left: percent(at) } }, at ? duration(at) : "0")))),
     shown.map((step) => h("button", { key: step.id, class: `row ${critical.includes(step.id) ? "critical" : ""}`, "aria-pressed": step.id === chosen, "data-item": true, onClick: () => choose(step.id) },
-      h("span", { class: "label", title: `${nameOf(step)}: ${verbOf(step)}` }, h(Icon, { of: step.status }), h("span", { class: "wrap" }, nameOf(step), step.phase === "Cleanup" && h("span", { class: "muted" }, ` ${verbOf(step)}`))),
+      h("span", { class: "label", title: `${nameOf(step)}: ${verbOf(step)}` }, h(Icon, { of: step.status }), h("span", { class: "wrap" }, nameOf(step), h("span", { class: "muted" },
+        step.phase === "Cleanup" && ` ${step.action === "restore" ? stateOf(step) : verbOf(step)}`, step.earlier && ` tried before`))),
       h("span", { class: "muted clip stage-name" }, stageOf(step)),
-      h("span", { class: "track" }, h("span", { class: `span ${toneOf(step.status)}`, style: { left: percent(offset(step)), width: percent(length(step)) } })),
+      h("span", { class: "track" }, tries(step).map((one) => h("span", { class: `span ${toneOf(one.status)}`, style: { left: percent(offset(one)), width: percent(length(one)) } }))),
       h("span", { class: "muted end" }, critical.includes(step.id) && h("span", { class: "unseen" }, "on the critical path, "), length(step) >= 1 && duration(length(step))))),
     h("footer", null,
       h("span", { class: "key" }, h("span", { class: "swatch" }), "Critical path: the steps that set its length"),

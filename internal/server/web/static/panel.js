@@ -6,7 +6,7 @@
 import { capital, count, keyName } from "./format.js";
 import { groupName } from "./graph.js";
 import { groupOf } from "./layout.js";
-import { Facts, Icon, LogText, Notice, Status } from "./parts.js";
+import { Facts, Icon, LogText, Notice, Status, When } from "./parts.js";
 import { objectLink } from "./route.js";
 import { byUrgency, endsStage, isActive, isMet, nameOf, stageOf, stateOf, verbOf } from "./steps.js";
 import { useLayoutEffect, useRef, useState } from "./vendor/hooks.js";
@@ -85,9 +85,10 @@ function GroupDetails(props) {
     h(Section, { title: stageOf(group[0]), first: 40, items: byUrgency(group).map((step) => stepItem(props, step, step.message ?? stateOf(step))) }));
 }
 
-/** @param {Step} step */
-function reasonFor(step) {
-  if (step.early) return `It was moved ahead of its own wave, because a hook needs it.${step.reversible ? " If the sync fails, it is put back." : ""}`;
+/** @param {Step} step @param {Operation} [op] */
+function reasonFor(step, op) {
+  const open = !op || op.outcome === "Running";
+  if (step.early) return `It was moved ahead of its own wave, because a hook needs it.${step.reversible && open ? " If the sync fails before that wave, it is put back." : ""}`;
   if (step.action === "delete") return `${step.phase === "Sync" ? "It is no longer in the source." : "The app is being deleted."}${step.confirm ? " Its deletion needs an approval." : ""}`;
   if (step.action === "hook") return `It is a ${step.phase} hook, so it runs once in this operation.`;
   return {
@@ -117,8 +118,13 @@ function StepDetails(props) {
       ["Stage", stageOf(step)], ["Action", verbOf(step)], ["Namespace", step.object?.namespace], ["Exit code", hook?.exitCode?.toString()],
     ] }),
     hook && h(Log, { detail, running: hook.outcome === "Running" }),
+    h(Section, { title: "Earlier tries", items: step.earlier?.map((one) => h("div", { class: "item try" }, h(Icon, { of: one.status }),
+      h("div", null, `${capital(one.status)}, `, h(When, { at: one.startedAt }), h("div", { class: "sub" }, one.message)))) }),
+    h(Section, { title: "Logs of earlier runs", items: detail?.earlier?.map((one) => h("details", { class: "run" },
+      h("summary", null, one.outcome, one.exitCode !== undefined && `, exit code ${one.exitCode}`, ", ", h(When, { at: one.startedAt })),
+      one.log ? h(LogText, { lines: one.log }) : h("p", { class: "muted" }, "It wrote nothing."))) }),
     op && step.object && h("a", { href: objectLink(step.object) }, "The object now, with its pods, events and logs"),
-    h("section", null, h("h3", null, "Why it is here"), h("p", null, reasonFor(step)), run && stepItem(props, run, "its run, with the log")),
+    h("section", null, h("h3", null, "Why it is here"), h("p", null, reasonFor(step, op)), run && stepItem(props, run, "its run, with the log")),
     h(Section, { title: "Held back by", items: plan.blockers(step).map((blocker) => stepItem(props, blocker, blocker.message ?? stateOf(blocker))) }),
     h(Section, { title: "It comes before", items: plan.users(step).map(({ step: user, edge }) => stepItem(props, user, edge.reason)) }),
     h(Section, { title: "It waits for", items: needs }),

@@ -12,7 +12,7 @@ export const isBarrier = (step) => step.action === "barrier";
 /** A barrier between waves is drawn as the gap between them. @param {Step} step */
 export const endsStage = (step) => isBarrier(step) && (step.needs ?? []).every((edge) => edge.cause === "wave");
 
-/** @param {Step} step */
+/** @param {{status: string}} step */
 export const isActive = (step) => step.status === "running" || step.status === "waiting";
 
 /** @param {Step} step */
@@ -24,7 +24,7 @@ export function stageOf(step) {
 /** @type {Record<string, string>} */
 const verbs = {
   hook: "run", "await-secret": "wait for values", await: "wait for health", barrier: "wait", "settle-hook": "save result",
-  "stop-hook": "stop", "delete-hook": "delete", "expire-hook": "set TTL", restore: "put back",
+  "stop-hook": "stop", "delete-hook": "delete", "expire-hook": "set TTL", restore: "restore",
 };
 
 /** @type {Record<string, string>} */
@@ -37,11 +37,12 @@ export const verbOf = (step) => (step.action === "apply" ? step.change ?? "apply
 export function stateOf(step) {
   const took = elapsed(step) >= 1000 && (step.finishedAt || isActive(step)) ? ` ${duration(elapsed(step))}` : "";
   if (step.status === "pending") return verbOf(step);
+  if (step.action === "restore" && !isActive(step)) return step.effect === "restored" ? "put back" : step.status === "done" && !step.effect ? "nothing to put back" : "not put back";
   if (step.status === "stopped") return step.startedAt ? "stopped" : "not run";
   return (step.status === "done" ? step.effect ?? results[step.action] ?? "done" : step.status) + took;
 }
 
-const worstFirst = ["failed", "waiting", "running", "pending", "stopped", "done"];
+const worstFirst = ["failed", "unknown", "waiting", "running", "pending", "stopped", "done"];
 
 /** @param {Step[]} steps */
 export const byUrgency = (steps) => steps.toSorted((a, b) => worstFirst.indexOf(a.status) - worstFirst.indexOf(b.status));

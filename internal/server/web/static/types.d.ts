@@ -33,13 +33,16 @@ export interface Step {
   id: string; action: string; phase: string; wave: number; status: string;
   object?: Key; title?: string; hook?: boolean; change?: string; needs?: Edge[];
   early?: boolean; reversible?: boolean; readers?: string[]; confirm?: boolean; run?: string;
-  effect?: string; message?: string; startedAt?: string; finishedAt?: string;
+  effect?: string; message?: string; startedAt?: string; finishedAt?: string; earlier?: Try[];
 }
+/** How a step went before a retry or a resume started it over. */
+export interface Try { status: string; message?: string; startedAt: string; finishedAt?: string }
+export interface HookRun { startedAt: string; outcome: string; exitCode?: number; log?: string[] }
 export interface Progress {
   steps: Step[] | null; operation?: string; critical?: string[];
   warnings?: string[]; hints?: string[]; kept?: { object: Key; reason: string }[]; note?: string;
 }
-export interface StepDetail { id: string; operation: string; events?: string[]; log?: string[]; noLog?: string }
+export interface StepDetail { id: string; operation: string; events?: string[]; log?: string[]; noLog?: string; earlier?: HookRun[] }
 
 export interface Pod extends Key { owner: Key; health: string; state: string; ready: number; containers: number; restarts: number; createdAt: string }
 export interface Resource extends Key {
