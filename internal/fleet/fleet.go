@@ -34,6 +34,8 @@ type Config struct {
 	Catalog  *settings.Catalog
 	Sets     settings.Sets
 	Clusters []generate.Cluster
+	// Objects are those that it was made from.
+	Objects []*manifest.Live
 	// digest covers all that changes the outcome of a walk.
 	digest string
 }
@@ -54,6 +56,8 @@ type Node struct {
 	Inputs Inputs
 	// Err is why it is not valid, or could not be rendered or generated in full.
 	Err error
+	// Generated is what a valid set's generators gave.
+	Generated *generate.Result
 	// Expanded says that an app was rendered for its children. Others are not expected to have any.
 	Expanded bool
 	// Incomplete says that it may have more children than Children holds.

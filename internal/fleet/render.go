@@ -21,6 +21,8 @@ import (
 type Rendered struct {
 	Objects  []*manifest.Object
 	Warnings []string
+	// Alike are those of the Warnings that are about what Argo CD does too.
+	Alike []string
 	// Random says that a chart has used a placeholder.
 	Random bool
 }
@@ -102,7 +104,10 @@ func (w *Walker) render(ctx context.Context, app *appspec.App, first render.Clus
 	if err != nil {
 		return nil, err
 	}
-	return &Rendered{rendered.Objects, rendered.Warnings, request.Placeholders.Used()}, nil
+	return &Rendered{
+		Objects: rendered.Objects, Warnings: rendered.Warnings, Random: request.Placeholders.Used(),
+		Alike: slices.Concat(rendered.Repeated, rendered.Excluded),
+	}, nil
 }
 
 // checkRemote refuses a path as a controller does. A pull request must not get to print the files of the machine.

@@ -32,6 +32,7 @@ func (w *Walker) expandSet(ctx context.Context, n *Node, config *Config) (childr
 	result := w.options.Cache.sets.get(key, func() *generate.Result {
 		return generate.Applications(ctx, n.Set, w.setInputs(n, config))
 	})
+	n.Generated = result
 	n.Warnings = result.Warnings
 	n.Incomplete = !result.Complete()
 	failures := []error{config.Sets.Broken}
@@ -60,7 +61,7 @@ func (w *Walker) expandSet(ctx context.Context, n *Node, config *Config) (childr
 func (w *Walker) setInputs(n *Node, config *Config) generate.Inputs {
 	inputs := generate.Inputs{
 		Namespace: cmp.Or(w.options.ControllerNamespace, n.Key.Namespace), Settings: config.Sets,
-		Templates: w.options.Renderer, Repositories: trees{w}, Objects: w.options.Cluster,
+		Templates: w.options.Renderer, Repositories: trees{w}, Objects: w.options.Cluster, APIs: w.options.APIs,
 	}
 	// With no Secret at all, the clusters are unknown rather than none.
 	if w.options.ClustersGiven || w.options.Cluster == nil && len(config.Clusters) > 0 {

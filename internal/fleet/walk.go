@@ -11,6 +11,7 @@ import (
 
 	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/argo/generate"
+	"foresail.dev/foresail/internal/argo/generate/restapi"
 	"foresail.dev/foresail/internal/argo/settings"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/source"
@@ -37,6 +38,8 @@ type Options struct {
 	ClustersGiven bool
 	// Cluster is what generators read their Secrets from. It may be nil.
 	Cluster generate.Objects
+	// APIs connects generators to Git hosts and plugins. It may be nil.
+	APIs *restapi.Pool
 	// ControllerNamespace defaults to the namespace of each root.
 	ControllerNamespace string
 
@@ -102,7 +105,7 @@ func (w *Walker) configOf(found []*manifest.Object) *Config {
 		}
 		objects = append(objects, &manifest.Live{Unstructured: o.Unstructured})
 	}
-	c := &Config{Catalog: settings.CatalogOf(objects), Clusters: generate.ClustersOf(objects)}
+	c := &Config{Catalog: settings.CatalogOf(objects), Clusters: generate.ClustersOf(objects), Objects: objects}
 	c.Sets = settings.ParseSets(c.Catalog.Parameters)
 	c.digest = manifest.Hash([]any{c.Catalog.Digest, c.Catalog.Parameters, c.Clusters})
 	return c

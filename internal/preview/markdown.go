@@ -3,9 +3,10 @@ package preview
 import (
 	"fmt"
 	"html"
-	"regexp"
 	"slices"
 	"strings"
+
+	"foresail.dev/foresail/internal/markdown"
 )
 
 // heading starts with a mark, by which a CI job can find its own comment again.
@@ -61,27 +62,11 @@ func (p *page) add(text string) {
 	p.room -= len(text)
 }
 
-var backticks = regexp.MustCompile("`+")
-
-// fence returns more backticks than a text has in a row.
-func fence(text string, least int) string {
-	for _, run := range backticks.FindAllString(text, -1) {
-		least = max(least, len(run)+1)
-	}
-	return strings.Repeat("`", least)
-}
-
 func (p *page) oneLine(text string) string {
 	return shorten(strings.Join(strings.Fields(p.clean(text)), " "), longestLine)
 }
 
-func (p *page) code(text string) string {
-	text = p.oneLine(text)
-	if strings.Contains(text, "`") {
-		text = " " + text + " "
-	}
-	return fence(text, 1) + text + fence(text, 1)
-}
+func (p *page) code(text string) string { return markdown.Code(p.oneLine(text)) }
 
 func shorten(text string, limit int) string {
 	if len(text) <= limit {
@@ -167,7 +152,7 @@ func (p *page) sectionOf(app App) section {
 // within returns as many lines as fit. The title alone may not.
 func (s section) within(limit int) string {
 	const cutNotice = "# %d more lines are in the text output\n"
-	ticks := fence(strings.Join(s.lines, "\n"), 3)
+	ticks := markdown.Fence(strings.Join(s.lines, "\n"), 3)
 	head := "\n<details><summary><code>" + s.title + "</code></summary>\n\n" + ticks + "diff\n"
 	tail := ticks + "\n\n</details>\n"
 	whole := head + strings.Join(append(slices.Clip(s.lines), ""), "\n") + tail

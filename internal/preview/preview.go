@@ -6,7 +6,6 @@ package preview
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -54,8 +53,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 		}
 	}
 	if len(both[0].fleet.Roots)+len(both[1].fleet.Roots)+len(report.Errors) == 0 {
-		return nil, errors.New("the checkout has no Application or ApplicationSet: " +
-			"if they are elsewhere or in a chart, name them with --root")
+		return nil, fleet.ErrNoRoots
 	}
 	if report.Compared+report.Skipped+len(report.Apps)+len(report.Errors) == 0 {
 		report.Warnings = append(report.Warnings, both.unread()...)

@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"slices"
 
-	"foresail.dev/foresail/internal/argo/generate"
-	"foresail.dev/foresail/internal/argo/settings"
 	"foresail.dev/foresail/internal/fleet"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/repo/checkout"
@@ -26,25 +24,6 @@ type side struct {
 // sides has the base first.
 type sides [2]*side
 
-// followed returns the target revisions that the change is for.
-func followed(c *checkout.Checkout, base checkout.Ref, given []string) []string {
-	if len(given) > 0 {
-		return given
-	}
-	current := c.CurrentBranch()
-	defaults := []string{"main", "master"}
-	if named := c.DefaultBranch(); named != "" {
-		defaults = []string{named}
-	}
-	switch {
-	case base.Branch == "" || base.Branch == current:
-		return slices.Compact(slices.Sorted(slices.Values(append(defaults, cmp.Or(current, "HEAD"), "HEAD"))))
-	case len(defaults) == 1 && !slices.Contains(append(defaults, "main", "master"), base.Branch):
-		return []string{base.Branch}
-	}
-	return []string{base.Branch, "HEAD"}
-}
-
 // openSides reads what each side starts from.
 func openSides(ctx context.Context, o Options, base checkout.Ref) (sides, error) {
 	before, after, err := o.Checkout.Compare(base.Commit)
@@ -52,7 +31,7 @@ func openSides(ctx context.Context, o Options, base checkout.Ref) (sides, error)
 		return sides{}, err
 	}
 	o.Walk.Cache = fleet.NewCache()
-	revisions := followed(o.Checkout, base, o.Revisions)
+	revisions := fleet.Followed(o.Checkout, base, o.Revisions)
 	urls := slices.Concat(o.URLs, o.Checkout.URLs)
 	var both sides
 	for i, files := range []*checkout.Files{before, after} {
@@ -127,7 +106,7 @@ func (both sides) readSettings(ctx context.Context, o Options) (given [2][]*mani
 		if n.missing[0] { // it was exported for this run
 			n.objects[0] = n.objects[1]
 		}
-		if err := checkSettings(file, n.objects[1], file == o.Clusters); err != nil {
+		if err := fleet.CheckSettings(file, n.objects[1], file == o.Clusters); err != nil {
 			return given, err
 		}
 		for i, objects := range n.objects {
@@ -137,20 +116,6 @@ func (both sides) readSettings(ctx context.Context, o Options) (given [2][]*mani
 		}
 	}
 	return given, nil
-}
-
-// checkSettings refuses a file that holds nothing of use, as a failed export leaves one.
-func checkSettings(file string, objects []*manifest.Object, forClusters bool) error {
-	isCluster := func(o *manifest.Object) bool {
-		return len(generate.ClustersOf([]*manifest.Live{{Unstructured: o.Unstructured}})) > 0
-	}
-	switch {
-	case forClusters && !slices.ContainsFunc(objects, isCluster):
-		return fmt.Errorf("%s holds no Secret with the label argocd.argoproj.io/secret-type=cluster", file)
-	case !slices.ContainsFunc(objects, settings.IsSetting):
-		return fmt.Errorf("%s holds no argocd-cm, argocd-cmd-params-cm, AppProject or cluster Secret", file)
-	}
-	return nil
 }
 
 // readRoots replaces the roots that the search found, if any are named.

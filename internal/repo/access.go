@@ -20,6 +20,9 @@ func (c *Client) access(ctx context.Context, address, project string, lookup Cre
 	if isFileURL(address) && !c.options.AllowLocal {
 		return remote.Access{}, ErrLocal
 	}
+	if c.options.Offline {
+		return remote.Access{}, remote.ErrOffline
+	}
 	redacted := remote.Redact(address)
 	a := remote.Access{URL: strings.TrimRight(lowerScheme(redacted), "/"), OwnLogins: lookup == nil}
 	var err error

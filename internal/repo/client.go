@@ -34,6 +34,8 @@ type Options struct {
 	Alias func(name, project string) string
 	// AllowLocal permits file:// URLs.
 	AllowLocal bool
+	// Offline refuses every fetch.
+	Offline bool
 }
 
 // Client keeps a connection for each repository and credential. It is safe for concurrent use.

@@ -26,7 +26,7 @@ func (f *fetcher) Download(ctx context.Context, url string) ([]byte, error) {
 	if err == nil {
 		f.note("file %s: sha256:%x", repo.DisplayURL(url), sha256.Sum256(data))
 	}
-	return data, err
+	return data, f.session.fetchFailed(err)
 }
 
 func (f *fetcher) Chart(ctx context.Context, chart render.ChartRef) (render.Folder, error) {
@@ -34,7 +34,7 @@ func (f *fetcher) Chart(ctx context.Context, chart render.ChartRef) (render.Fold
 	defer f.session.fetching(src.RepoURL)()
 	checkout, err := f.session.repos.OpenDependency(ctx, locationOf(src))
 	if err != nil {
-		return render.Folder{}, err
+		return render.Folder{}, f.session.fetchFailed(err)
 	}
 	if !remote.IsVersion(chart.Version) {
 		f.note("chart %s %s: %s", repo.DisplayURL(chart.Repository), chart.Name, checkout.Revision)
@@ -47,7 +47,7 @@ func (f *fetcher) Base(ctx context.Context, url string) (render.Folder, error) {
 	defer f.session.fetching(src.RepoURL)()
 	checkout, err := f.session.repos.OpenBase(ctx, f.checkout, locationOf(src))
 	if err != nil {
-		return render.Folder{}, explain(src, err)
+		return render.Folder{}, explain(src, f.session.fetchFailed(err))
 	}
 	if checkout.Revision != src.TargetRevision {
 		f.note("base %s: %s", repo.DisplayURL(src.RepoURL), checkout.Revision)

@@ -60,7 +60,7 @@ func (s *session) open(ctx context.Context, src argo.Source, pin string) (opened
 	at.Pin = pin
 	checkout, err := s.repos.Open(ctx, at)
 	if err != nil {
-		return opened{}, explain(src, err)
+		return opened{}, explain(src, s.fetchFailed(err))
 	}
 	return opened{source: src, folder: s.folderOf(src, checkout)}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"reflect"
 	"slices"
+	"sync/atomic"
 
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/render"
@@ -32,6 +33,8 @@ type session struct {
 	inputs []string
 	// contents holds a digest for each source, and becomes Result.Content.
 	contents []string
+	// lacking says that a fetch has failed or a key was missing. The tools hand errors on as text alone.
+	lacking atomic.Bool
 }
 
 // Render returns an app's objects. It neither sets nor defaults their namespaces.
@@ -46,7 +49,11 @@ func (r *Renderer) Render(ctx context.Context, request Request) (*Result, error)
 	if warnings := s.repos.Warnings(); err != nil && len(warnings) > 0 {
 		err = fmt.Errorf("%w (%s)", err, warnings[0]) // a file that was misread is the likely cause
 	}
-	return result, s.sops.CleanError(err)
+	err = s.sops.CleanError(err)
+	if err != nil && s.lacking.Load() {
+		err = unavailableError{err}
+	}
+	return result, err
 }
 
 func (r *Renderer) newSession(request Request) *session {
@@ -198,7 +205,7 @@ func (s *session) input(o opened) *render.Input {
 		Refs:    s.refs,
 		Cluster: request.Cluster,
 		Runner:  s.renderer.runner,
-		Decrypt: s.sops.Decrypt,
+		Decrypt: s.decrypt,
 
 		Placeholders: request.Placeholders,
 	}

@@ -38,6 +38,8 @@ type Options struct {
 	Plugins plugin.Options
 	// AllowLocal permits local paths and file:// URLs.
 	AllowLocal bool
+	// Offline fetches nothing, so only what is on this machine can be rendered.
+	Offline bool
 	// Isolate runs Helm, Kustomize and Jsonnet in child processes: see ServeChild.
 	Isolate bool
 	Stdin   io.Reader
@@ -73,7 +75,7 @@ func New(options Options) *Renderer {
 	r.repos = repo.New(repo.Options{
 		Config: config, Credentials: options.Credentials, Alias: options.Alias, AllowLocal: options.AllowLocal,
 		DependencyCredentials: options.DependencyCredentials, DownloadCredentials: options.DownloadCredentials,
-		Signatures: options.Signatures,
+		Signatures: options.Signatures, Offline: options.Offline,
 	})
 	return r
 }

@@ -160,3 +160,11 @@ func (s *Settings) Excludes(server string, gk schema.GroupKind) bool {
 	notIncluded := slices.ContainsFunc(s.inclusions, here) && !slices.ContainsFunc(s.inclusions, covers)
 	return notIncluded || slices.ContainsFunc(s.exclusions, covers)
 }
+
+// HasHealthScript reports whether argocd-cm gives a kind a Lua health check of its own.
+func (s *Settings) HasHealthScript(gk schema.GroupKind) bool {
+	var combined map[string]map[string]any
+	_ = read(s.Data, "resource.customizations", &combined) // Broken reports it
+	return s.Data["resource.customizations.health."+gk.Group+"_"+gk.Kind] != "" ||
+		combined[gk.Group+"/"+gk.Kind]["health.lua"] != nil
+}

@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// ErrNoKey says that none of the keys at hand opens a file.
+var ErrNoKey = errors.New("there is no key")
+
 // keyGroup lists the keys of which any one opens the file's data key, or the group's share of it.
 type keyGroup struct {
 	Age []wrappedKey `yaml:"age"`
@@ -58,7 +61,7 @@ func (k *keyring) dataKey(ctx context.Context, m metadata) ([]byte, error) {
 	if len(closed) > shown {
 		closed = append(closed[:shown], "others")
 	}
-	return nil, fmt.Errorf("there is no key for %s: %s", strings.Join(closed, " or "), k.advice())
+	return nil, fmt.Errorf("%w for %s: %s", ErrNoKey, strings.Join(closed, " or "), k.advice())
 }
 
 // openGroup returns nil if no key at hand is in the group.

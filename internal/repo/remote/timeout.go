@@ -16,6 +16,9 @@ import (
 // ErrTimeout matches the error for a server that was too slow.
 var ErrTimeout = errors.New("did not answer in time (--max-connect-time, --max-fetch-time)")
 
+// ErrOffline refuses a request to any host.
+var ErrOffline = errors.New("not fetched, because of --offline")
+
 type timeoutError struct{ host string }
 
 func (e timeoutError) Error() string { return cmp.Or(e.host, "the server") + " " + ErrTimeout.Error() }

@@ -56,6 +56,9 @@ type Endpoint struct {
 // Pool keeps a client for each endpoint, so that connections, App tokens and rate limits outlast one generation.
 // The zero value is ready, and is safe for concurrent use.
 type Pool struct {
+	// Offline refuses every endpoint.
+	Offline bool
+
 	clients remote.Kept[*Client]
 }
 
@@ -70,6 +73,9 @@ type Client struct {
 
 // Client returns the client for an endpoint.
 func (p *Pool) Client(e Endpoint) (*Client, error) {
+	if p.Offline {
+		return nil, remote.ErrOffline
+	}
 	return p.clients.Get(e, func() (*Client, error) {
 		base, err := url.Parse(e.Base)
 		if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
