@@ -91,11 +91,8 @@ func (f *previewFlags) add(command *cobra.Command) {
 	flags.StringVar(&r.request.Flags.KubeVersion, "kube-version", "", "version of Kubernetes that charts see")
 	flags.StringSliceVar(&r.request.Flags.APIVersions, "api-versions", nil,
 		"more API versions for charts to see (repeatable)")
-	flags.StringArrayVar(&r.sopsKeys, "sops-key", nil, "file with age, SSH or PGP private keys for SOPS (repeatable)")
 	r.addKustomizeFlags(flags)
-	r.plugins.add(command)
-	r.limits.AddFlags(flags)
-	r.add(command)
+	r.addFleetRenderFlags(command)
 	flags.Lookup("namespace").Usage = "another name for --controller-namespace"
 }
 
@@ -126,12 +123,7 @@ func (c *console) preview(ctx context.Context, f *previewFlags) (_ *preview.Repo
 	})
 	defer renderer.Close()
 	o.Walk.Renderer = renderer
-	o.Walk.Request = r.request
-	o.Walk.Request.Keys, err = r.readKeys(renderer)
-	if err != nil {
-		return nil, err
-	}
-	o.Walk.Request.Plugins, err = r.plugins.read(renderer)
+	o.Walk.Request, err = r.fleetRequest(renderer)
 	if err != nil {
 		return nil, err
 	}

@@ -119,6 +119,8 @@ what each hook needs, applies that first, and can always say what it waits for a
 	)
 	group("On a cluster",
 		newListCommand(c),
+		c.checkCommand(),
+		c.moveCommand(),
 		c.appsetCommand(),
 		c.notifyCommand(),
 		c.rbacCommand(),

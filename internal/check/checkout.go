@@ -1,0 +1,112 @@
+package check
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"foresail.dev/foresail/internal/argo/appspec"
+	"foresail.dev/foresail/internal/argo/settings"
+	"foresail.dev/foresail/internal/fleet"
+	"foresail.dev/foresail/internal/sync/plan"
+)
+
+// Walk is a checkout's installation, with every app rendered.
+type Walk struct {
+	walker *fleet.Walker
+	fleet  *fleet.Fleet
+	// hasPlugins says that the user has given plugins, so that the failure of one is the app's.
+	hasPlugins bool
+}
+
+// WalkTree finds and renders the apps of a work tree.
+func WalkTree(ctx context.Context, tree fleet.WorkTree, options fleet.Options) (*Walk, error) {
+	options.RenderAll = true
+	walker, found, err := tree.Walk(ctx, options)
+	return &Walk{walker, found, len(options.Request.Plugins) > 0}, err
+}
+
+// Check gives each app and set its verdict.
+func (w *Walk) Check(ctx context.Context) (*Report, error) {
+	nodes := w.nodes()
+	apps := make([]*App, len(nodes))
+	if err := fleet.Each(ctx, nodes, func(i int, n *fleet.Node) { apps[i] = w.judge(ctx, n) }); err != nil {
+		return nil, err
+	}
+	config := w.fleet.Config
+	var unread []settings.Unread
+	for _, object := range config.Objects {
+		unread = append(unread, settings.UnreadIn(object)...)
+	}
+	warnings := slices.Concat(w.warnings(), config.Catalog.Warnings, config.Sets.Warnings)
+	return newReport(apps, keepsOfSettings(config.Catalog, unread), warnings), nil
+}
+
+func (w *Walk) nodes() []*fleet.Node {
+	return slices.DeleteFunc(w.fleet.Nodes(), func(n *fleet.Node) bool { return n.Skipped })
+}
+
+func (w *Walk) warnings() (warnings []string) {
+	for _, file := range slices.Sorted(maps.Keys(w.fleet.Unreadable)) {
+		warnings = append(warnings, "not searched for Applications: "+w.fleet.Unreadable[file].Error())
+	}
+	return warnings
+}
+
+func (w *Walk) judge(ctx context.Context, n *fleet.Node) *App {
+	a := newApp(n.Key)
+	if n.Parent != nil {
+		a.Parent = n.Parent.Key.String()
+	}
+	switch {
+	case n.Set != nil:
+		a.judgeSet(n.Set, n.Generated, w.fleet.Config.Catalog)
+	case n.Application != nil:
+		w.judgeApplication(ctx, n, a)
+	default:
+		a.note(InvalidSpec, "%v", n.Err)
+	}
+	return a
+}
+
+func (w *Walk) judgeApplication(ctx context.Context, n *fleet.Node, a *App) {
+	home := w.walker.ControllerNamespace(n)
+	a.keeps = keepsOfApplication(n.Application, home)
+	// A checkout may lack the project or the cluster's Secret. Nothing then limits the app.
+	spec, err := appspec.Resolve(n.Application, w.fleet.Config.Catalog, home)
+	if err != nil {
+		spec = w.walker.Spec(n, w.fleet.Config)
+	}
+	if !a.judgeSpec(spec) {
+		return
+	}
+	rendered, err := w.walker.Render(ctx, n, w.fleet.Config)
+	if err != nil {
+		a.judgeFailedRender(err, usesPlugin(n.Application) && !w.hasPlugins)
+		return
+	}
+	how, warnings := fleet.PlanSettings(spec)
+	keepArgoHooks(how.Options)
+	app, err := plan.Load(rendered.Objects, how)
+	if err != nil {
+		a.note(InvalidManifest, "%v", err)
+		return
+	}
+	app.Warnings = slices.Concat(ownWarnings(rendered.Warnings, rendered.Alike), warnings, app.Warnings)
+	a.judgeManifests(spec, app)
+	if rendered.Random {
+		a.note(RandomValues, "its chart makes random values, so the first sync replaces them; after that it stays Synced")
+	}
+}
+
+// keepArgoHooks reads Helm's hooks as for an app that Argo CD has synced.
+func keepArgoHooks(options plan.Options) {
+	if options[plan.OptHelmHooks] == "" {
+		options[plan.OptHelmHooks] = "always"
+	}
+}
+
+// ownWarnings leaves out the warnings about what Argo CD does too.
+func ownWarnings(warnings, alike []string) []string {
+	return slices.DeleteFunc(slices.Clone(warnings), func(w string) bool { return slices.Contains(alike, w) })
+}

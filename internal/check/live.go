@@ -1,0 +1,242 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"foresail.dev/foresail/internal/argo"
+	"foresail.dev/foresail/internal/argo/appspec"
+	"foresail.dev/foresail/internal/argo/cluster"
+	"foresail.dev/foresail/internal/argo/settings"
+	"foresail.dev/foresail/internal/kube"
+	"foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/sync/engine"
+	"foresail.dev/foresail/internal/sync/health"
+	"foresail.dev/foresail/internal/sync/plan"
+	"foresail.dev/foresail/internal/sync/store"
+)
+
+// connect returns the connection to an app's cluster. It runs no program that a cluster Secret names: whoever may
+// write those must not get to run commands on the user's machine.
+func (c *Cluster) connect(destination cluster.Cluster) (*cluster.Connection, error) {
+	if destination.Server != cluster.Local && slices.ContainsFunc(c.Catalog.Clusters, func(s settings.Secret) bool {
+		program := credentialProgram(s)
+		return strings.TrimRight(s.Get("server"), "/") == destination.Server &&
+			program != "" && program != cluster.AuthProgram
+	}) {
+		return nil, fmt.Errorf("the Secret of %s logs in with a program, which is not run here", destination.Server)
+	}
+	return c.pool.Connect(destination)
+}
+
+// ClientOf returns the client with which the controller would reach an app's objects.
+func (c *Cluster) ClientOf(spec *appspec.App) (*kube.Client, error) {
+	user, err := spec.User()
+	if err != nil {
+		return nil, err
+	}
+	connection, err := c.connect(spec.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	return connection.Client(user)
+}
+
+// Application renders an Application of the cluster as the controller would, and compares it by dry runs.
+func (c *Cluster) Application(ctx context.Context, live *manifest.Live) *App {
+	a := c.newApp(live)
+	application, err := argo.Decode(live.Object)
+	if err != nil {
+		a.note(InvalidSpec, "%v", err)
+		return a
+	}
+	a.keeps = keepsOfApplication(application, c.Namespace)
+	spec, err := appspec.Resolve(application, c.Catalog, c.Namespace)
+	switch {
+	case c.Catalog.Broken != nil:
+		a.note(BrokenSettings, "%v", c.Catalog.Broken)
+	case err != nil:
+		a.note(InvalidSpec, "%v", err)
+	case a.judgeSpec(spec):
+		if err := c.compare(ctx, a, application, spec); err != nil {
+			a.note(ClusterUnavailable, "%v", err)
+		}
+	}
+	return a
+}
+
+// compare returns an error if the app's cluster cannot be asked.
+func (c *Cluster) compare(ctx context.Context, a *App, application *argo.Application, spec *appspec.App) error {
+	user, err := spec.User()
+	if err != nil {
+		a.note(Forbidden, "%v", err)
+		return nil
+	}
+	connection, err := c.connect(spec.Cluster)
+	if err != nil {
+		return err
+	}
+	client, err := connection.Client(user)
+	if err != nil {
+		return err
+	}
+	app := &engine.App{
+		Client: client, Cache: connection.Cache, Memo: &engine.Memo{},
+		Store: store.New(c.Client, c.StateNamespace, spec.Instance),
+	}
+	spec.Configure(app)
+	return connection.Try(func() error {
+		desired, err := c.load(ctx, a, application, spec, app)
+		if desired == nil {
+			return err
+		}
+		desired.App.Warnings = ownWarnings(desired.App.Warnings, slices.Concat(desired.Repeated, desired.Excluded))
+		p := a.judgeManifests(spec, desired.App)
+		if p == nil {
+			return nil
+		}
+		comparison, err := app.Compare(ctx, desired, true)
+		if _, isInput := errors.AsType[engine.InputError](err); isInput {
+			a.note(InvalidManifest, "%v", err)
+			return nil
+		}
+		if err == nil {
+			err = mayDryRun(ctx, client, comparison)
+		}
+		if err == nil {
+			a.judgeComparison(application, desired.Revision, p, comparison)
+		}
+		return err
+	})
+}
+
+// load returns nothing at all if the app is at fault, and notes why.
+func (c *Cluster) load(
+	ctx context.Context, a *App, application *argo.Application, spec *appspec.App, app *engine.App,
+) (*engine.Desired, error) {
+	st, err := app.Store.Cached(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A chart's failure to reach the cluster would pass for its own.
+	if _, _, err := app.Client.Capabilities(ctx); err != nil {
+		return nil, err
+	}
+	request := spec.Request(app.Client, spec.Spec.AllSources(), nil)
+	request.Keys = slices.Concat(request.Keys, c.Request.Keys)
+	if usesPlugin(application) {
+		request.Plugins = c.Request.Plugins
+	}
+	var renderErr error
+	render := func(ctx context.Context, release engine.Release) (rendered *engine.Rendered, _ error) {
+		rendered, renderErr = spec.Source(c.renderer, request)(ctx, release)
+		return rendered, renderErr
+	}
+	desired, err := app.Load(ctx, render, spec.Options(spec.Spec.Policy().SyncOptions, st))
+	_, isInput := errors.AsType[engine.InputError](err)
+	switch {
+	case renderErr != nil:
+		a.judgeFailedRender(renderErr, usesPlugin(application) && len(request.Plugins) == 0)
+	case isInput:
+		a.note(InvalidManifest, "%v", err)
+	default:
+		return desired, err
+	}
+	return nil, nil
+}
+
+// mayDryRun tells a refusal of the user from one of the manifest.
+func mayDryRun(ctx context.Context, client *kube.Client, comparison *engine.Comparison) error {
+	for _, item := range comparison.Resources {
+		if item.Refusal == "" {
+			continue
+		}
+		t, err := client.Type(ctx, item.GVK())
+		if err != nil {
+			continue // the refusal says so
+		}
+		allowed, err := client.Can(ctx, "patch", t.At(item.Namespace, item.Name))
+		if err != nil || !allowed {
+			return cmp.Or(err, fmt.Errorf("you may not patch %s, which the dry run of a comparison needs", item.Key))
+		}
+	}
+	return nil
+}
+
+// judgeComparison notes what the first sync would write, and how the app's status would change.
+func (a *App) judgeComparison(application *argo.Application, revision string, p *plan.Plan, c *engine.Comparison) {
+	auto := application.Spec.Automation()
+	sync := &Sync{}
+	byItself := false
+	for _, item := range c.Resources {
+		switch {
+		case item.Refusal != "":
+			a.note(Refused, "%s: %s", item.Key, item.Refusal)
+		case item.Status != engine.OutOfSync || item.Kept != "":
+		case item.Extra:
+			sync.Writes = append(sync.Writes, Write{item.Key, prune, item.Diff})
+			byItself = byItself || auto != nil && auto.Prune && c.Status == engine.OutOfSync
+		default:
+			sync.Writes = append(sync.Writes, Write{item.Key, item.Change, item.Diff})
+			byItself = byItself || auto != nil
+		}
+	}
+	if len(sync.Writes) > 0 {
+		sync.Automatic = byItself && (auto.SelfHeal || !wasSyncedAt(application, revision))
+		for _, step := range p.Steps {
+			if step.Action == plan.RunHook {
+				sync.Hooks = append(sync.Hooks, step.Key)
+			}
+		}
+		a.FirstSync = sync
+		a.note(FirstSync, "%s", sync)
+	}
+	status := application.Status
+	if status.Sync.Status == argo.Synced && c.Status != engine.Synced {
+		a.note(StatusChanges, "it is Synced now, and would be %s", c.Status)
+	}
+	if was := health.Status(status.Health.Status); was != "" && health.Worse(was, c.Health) != was {
+		i := slices.IndexFunc(c.Resources, func(item engine.Compared) bool { return item.Health == c.Health })
+		because := ""
+		if i >= 0 {
+			because = strings.TrimSuffix(fmt.Sprintf(", because of %s: %s", c.Resources[i].Key, c.Resources[i].Message), ": ")
+		}
+		a.note(StatusChanges, "it is %s now, and would be %s%s", was, c.Health, because)
+	}
+}
+
+func wasSyncedAt(application *argo.Application, revision string) bool {
+	history := application.Status.History
+	if len(history) == 0 {
+		return false
+	}
+	last := history[len(history)-1]
+	return strings.Join(last.AllRevisions(), ",") == revision && argo.Equal(last.AllSources(), application.Spec.AllSources())
+}
+
+func (s *Sync) String() string {
+	var parts []string
+	for _, change := range []plan.Change{plan.Create, plan.Update, plan.Recreate, prune} {
+		var keys []manifest.Key
+		for _, write := range s.Writes {
+			if write.Change == change {
+				keys = append(keys, write.Object)
+			}
+		}
+		if len(keys) > 0 {
+			parts = append(parts, string(change)+" "+names(keys))
+		}
+	}
+	if len(s.Hooks) > 0 {
+		parts = append(parts, "run "+names(s.Hooks))
+	}
+	when := "the first sync, when someone asks for it, would "
+	if s.Automatic {
+		when = "the first sync starts by itself, and would "
+	}
+	return when + strings.Join(parts, "; ")
+}
