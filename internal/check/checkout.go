@@ -82,11 +82,11 @@ func (w *Walk) judgeApplication(ctx context.Context, n *fleet.Node, a *App) {
 	}
 	rendered, err := w.walker.Render(ctx, n, w.fleet.Config)
 	if err != nil {
-		a.judgeFailedRender(err, usesPlugin(n.Application) && !w.hasPlugins)
+		a.note(failedRender(err, w.lacksPlugin(n)), "%v", err)
 		return
 	}
 	how, warnings := fleet.PlanSettings(spec)
-	keepArgoHooks(how.Options)
+	how.Options = withArgoHooks(how.Options)
 	app, err := plan.Load(rendered.Objects, how)
 	if err != nil {
 		a.note(InvalidManifest, "%v", err)
@@ -99,11 +99,13 @@ func (w *Walk) judgeApplication(ctx context.Context, n *fleet.Node, a *App) {
 	}
 }
 
-// keepArgoHooks reads Helm's hooks as for an app that Argo CD has synced.
-func keepArgoHooks(options plan.Options) {
-	if options[plan.OptHelmHooks] == "" {
-		options[plan.OptHelmHooks] = "always"
-	}
+func (w *Walk) lacksPlugin(n *fleet.Node) bool { return usesPlugin(n.Application) && !w.hasPlugins }
+
+// withArgoHooks reads Helm's hooks as for an app that Argo CD has synced.
+func withArgoHooks(options plan.Options) plan.Options {
+	all := plan.Options{plan.OptHelmHooks: "always"}
+	maps.Copy(all, options)
+	return all
 }
 
 // ownWarnings leaves out the warnings about what Argo CD does too.

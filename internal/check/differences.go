@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -21,7 +22,9 @@ func (a *App) judgeSpec(spec *appspec.App) bool {
 		return true
 	case spec.Spec.SourceHydrator != nil:
 		a.note(Unsupported, "%v", err)
-	case spec.Forbidden != nil:
+	case spec.Forbidden != nil, slices.ContainsFunc(spec.Spec.AllSources(), func(src argo.Source) bool {
+		return spec.CheckRepository(src.RepoURL) != nil
+	}):
 		a.note(Forbidden, "%v", err)
 	default:
 		a.note(InvalidSpec, "%v", err)
@@ -29,17 +32,19 @@ func (a *App) judgeSpec(spec *appspec.App) bool {
 	return false
 }
 
-// judgeFailedRender tells the app's own faults from what only this machine lacks.
-func (a *App) judgeFailedRender(err error, lacksPlugin bool) {
+// failedRender tells the app's own faults from what only this machine lacks.
+func failedRender(err error, lacksPlugin bool) Cause {
 	switch {
 	case errors.Is(err, source.ErrUnavailable):
-		a.note(SourceUnavailable, "%v", err)
+		return SourceUnavailable
 	case lacksPlugin:
-		a.note(NeedsPlugin, "%v", err)
-	default:
-		a.note(RenderFails, "%v", err)
+		return NeedsPlugin
 	}
+	return RenderFails
 }
+
+// clusterOf names an app's cluster, alike for its name and its address as far as they are known.
+func clusterOf(spec *appspec.App) string { return cmp.Or(spec.Cluster.Server, spec.Cluster.Name) }
 
 func usesPlugin(app *argo.Application) bool {
 	return slices.Contains(app.Status.AllSourceTypes(), source.TypePlugin) ||
@@ -73,7 +78,7 @@ func (a *App) judgeManifests(spec *appspec.App, app *plan.App) *plan.Plan {
 	if !spec.Settings.HasHealthScript(manifest.Application) {
 		a.noteObjects(ChildrenGate, gatingChildren(app), "later waves and hooks wait until these are synced and healthy")
 	}
-	a.cluster = spec.Cluster.Server + " " + spec.Cluster.Name
+	a.cluster = clusterOf(spec)
 	a.ships = keysOf(app, func(r *plan.Resource) bool { return !r.IsHook() })
 	a.keeps = append(a.keeps, keepsOfManifests(a.Title(), app)...)
 	return p

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -105,7 +104,7 @@ func (c *Cluster) compare(ctx context.Context, a *App, application *argo.Applica
 			return nil
 		}
 		if err == nil {
-			err = mayDryRun(ctx, client, comparison)
+			err = a.excuseReader(ctx, client, comparison)
 		}
 		if err == nil {
 			a.judgeComparison(application, desired.Revision, p, comparison)
@@ -140,7 +139,7 @@ func (c *Cluster) load(
 	_, isInput := errors.AsType[engine.InputError](err)
 	switch {
 	case renderErr != nil:
-		a.judgeFailedRender(renderErr, usesPlugin(application) && len(request.Plugins) == 0)
+		a.note(failedRender(renderErr, usesPlugin(application) && len(request.Plugins) == 0), "%v", renderErr)
 	case isInput:
 		a.note(InvalidManifest, "%v", err)
 	default:
@@ -149,9 +148,13 @@ func (c *Cluster) load(
 	return nil, nil
 }
 
-// mayDryRun tells a refusal of the user from one of the manifest.
-func mayDryRun(ctx context.Context, client *kube.Client, comparison *engine.Comparison) error {
-	for _, item := range comparison.Resources {
+// excuseReader tells a refusal of the user from one of the manifest. A dry run needs the right to patch, so a user who
+// may only read gets the manifest held against the same fields of the object.
+func (a *App) excuseReader(ctx context.Context, client *kube.Client, c *engine.Comparison) error {
+	var unsure []manifest.Key
+	excused := false
+	for i := range c.Resources {
+		item := &c.Resources[i]
 		if item.Refusal == "" {
 			continue
 		}
@@ -160,10 +163,23 @@ func mayDryRun(ctx context.Context, client *kube.Client, comparison *engine.Comp
 			continue // the refusal says so
 		}
 		allowed, err := client.Can(ctx, "patch", t.At(item.Namespace, item.Name))
-		if err != nil || !allowed {
-			return cmp.Or(err, fmt.Errorf("you may not patch %s, which the dry run of a comparison needs", item.Key))
+		switch {
+		case err != nil:
+			return err
+		case allowed:
+			continue
+		case item.Diff != "":
+			unsure = append(unsure, item.Key)
 		}
+		excused = true
+		item.Refusal = ""
+		item.Status = engine.Synced
 	}
+	differs := func(item engine.Compared) bool { return item.Status == engine.OutOfSync }
+	if excused && !slices.ContainsFunc(c.Resources, differs) {
+		c.Status = engine.Synced
+	}
+	a.noteObjects(NeedsDryRun, unsure, "these may differ, and the dry run that would tell needs the right to patch them")
 	return nil
 }
 

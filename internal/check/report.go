@@ -50,6 +50,7 @@ const (
 	SourceUnavailable  Cause = "source-unavailable"
 	NeedsPlugin        Cause = "needs-plugin"
 	ClusterUnavailable Cause = "cluster-unavailable"
+	NeedsDryRun        Cause = "needs-dry-run"
 	GeneratorFails     Cause = "generator-fails"
 )
 
@@ -76,7 +77,7 @@ func (c Cause) Verdict() Verdict {
 	switch c {
 	case InvalidSpec, Unsupported, Forbidden, RenderFails, InvalidManifest, Refused, BrokenSettings:
 		return Blocked
-	case SourceUnavailable, NeedsPlugin, ClusterUnavailable, GeneratorFails:
+	case SourceUnavailable, NeedsPlugin, ClusterUnavailable, NeedsDryRun, GeneratorFails:
 		return Unchecked
 	default:
 		return Differs

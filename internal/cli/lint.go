@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -55,9 +56,10 @@ func (s *syncer) offline(in *input, from *sourceFlags) (engine.Offline, engine.S
 
 type lintFlags struct {
 	sourceFlags
-	target syncer
-	skip   []string
-	strict bool
+	checkout checkoutFlags
+	target   syncer
+	skip     []string
+	strict   bool
 }
 
 func (c *console) lintCommand() *cobra.Command {
@@ -66,11 +68,18 @@ func (c *console) lintCommand() *cobra.Command {
 		Use:   "lint NAME SOURCE",
 		Short: "Report what will go wrong in a sync, without a cluster",
 		Long: `Prints each finding with its file, object, consequence and fix, as text, json or sarif.
-Exits 0 if there is no error among them, 1 if there is, and 2 if the source cannot be read.`,
-		Example: "  foresail lint shop ./chart -n shop\n" +
+Exits 0 if there is no error among them, 1 if there is, and 2 if the source cannot be read.
+With --checkout it lints every app of a repository, and knows what the apps provide to each other.`,
+		Example: "  foresail lint shop ./chart -n shop\n  foresail lint --checkout .\n" +
 			"  foresail lint -f application.yaml --for argocd -o sarif > lint.sarif",
 		Annotations: map[string]string{moreFormats: formatSARIF, verdictCommand: "true"},
 		RunE: func(command *cobra.Command, args []string) error {
+			if f.checkout.given() {
+				return c.lintCheckout(command, &f, args)
+			}
+			if err := refuseFlags(command, "needs --checkout", "offline"); err != nil {
+				return err
+			}
 			b, err := c.readBatch(command, &f.sourceFlags, args)
 			if err != nil {
 				return err
@@ -88,17 +97,22 @@ Exits 0 if there is no error among them, 1 if there is, and 2 if the source cann
 			} else {
 				err = printEach(c, b, reports, c.printFindings)
 			}
-			if err == nil && (lint.Count(all, lint.Error) > 0 || f.strict && len(all) > 0) {
-				return exitCode(1)
-			}
-			return err
+			return cmp.Or(err, f.verdict(all))
 		},
 	})
 	f.target.addFlag(command, "the tool whose rules to judge by")
 	command.Flags().StringSliceVar(&f.skip, "skip", nil,
 		"findings to leave out, as RULE or RULE:Kind/name (repeatable)")
 	command.Flags().BoolVar(&f.strict, "strict", false, "exit 1 for warnings too")
+	f.checkout.add(command.Flags())
 	return f.acceptSets(command)
+}
+
+func (f *lintFlags) verdict(findings []lint.Finding) error {
+	if lint.Count(findings, lint.Error) > 0 || f.strict && len(findings) > 0 {
+		return exitCode(1)
+	}
+	return nil
 }
 
 func (c *console) lint(ctx context.Context, in *input, f *lintFlags) ([]lint.Finding, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 
 	"foresail.dev/foresail/internal/argo"
@@ -108,6 +109,16 @@ func (w *Walker) render(ctx context.Context, app *appspec.App, first render.Clus
 		Objects: rendered.Objects, Warnings: rendered.Warnings, Random: request.Placeholders.Used(),
 		Alike: slices.Concat(rendered.Repeated, rendered.Excluded),
 	}, nil
+}
+
+// IsOwnChart reports whether a source is a chart in the checkout.
+func (w *Walker) IsOwnChart(src argo.Source) bool {
+	files := w.options.Repository.openSource(src)
+	if files == nil {
+		return false
+	}
+	kind, _ := files.Kind(path.Join(src.Path, "Chart.yaml")) // its render reports a fault
+	return kind != 0
 }
 
 // checkRemote refuses a path as a controller does. A pull request must not get to print the files of the machine.

@@ -4,7 +4,9 @@ package lint
 import (
 	"cmp"
 	"errors"
+	"path"
 	"slices"
+	"strings"
 
 	"foresail.dev/foresail/internal/lint/waves"
 	m "foresail.dev/foresail/internal/manifest"
@@ -31,6 +33,11 @@ type Finding struct {
 	Message     string `json:"message"`
 	Consequence string `json:"consequence"`
 	Fix         string `json:"fix"`
+	// Apps names those that have the finding, when a whole installation is linted.
+	Apps []string `json:"apps,omitempty"`
+
+	// missing is the object that nothing in the app provides, if that is the fault.
+	missing m.Key
 }
 
 // Input is an app to check.
@@ -49,23 +56,55 @@ type linter struct {
 	findings []Finding
 }
 
+// Result is an app's findings, and what it provides to others.
+type Result struct {
+	Findings   []Finding
+	Provisions Provisions
+}
+
 // Run returns the findings in the order of the files.
-func Run(in Input) []Finding {
+func Run(in Input) []Finding { return Examine(in).Findings }
+
+// Examine is Run for an app that has neighbours.
+func Examine(in Input) Result {
 	l := &linter{in: in}
 	l.refuse(l.load())
-	if l.order != nil {
-		l.checkSchemas()
-		l.checkAnnotations()
-		l.checkOrder()
-		l.checkLifetimes()
-		l.checkProviders()
-		l.checkStability()
+	if l.order == nil {
+		return Result{Findings: Merge(l.findings)}
 	}
-	slices.SortStableFunc(l.findings, func(a, b Finding) int {
+	l.checkSchemas()
+	l.checkAnnotations()
+	l.checkOrder()
+	l.checkLifetimes()
+	l.checkProviders()
+	l.checkStability()
+	return Result{Merge(l.findings), l.provisions()}
+}
+
+// Merge sorts findings by file, and makes one of those that several apps have from the same manifest.
+func Merge(findings []Finding) (merged []Finding) {
+	compare := func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Object.Compare(b.Object),
 			cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Consequence, b.Consequence))
-	})
-	return slices.Compact(l.findings)
+	}
+	for _, f := range slices.SortedStableFunc(slices.Values(findings), compare) {
+		if len(merged) == 0 || compare(merged[len(merged)-1], f) != 0 {
+			merged = append(merged, f)
+			continue
+		}
+		last := &merged[len(merged)-1]
+		last.Apps = slices.Compact(slices.Sorted(slices.Values(slices.Concat(last.Apps, f.Apps))))
+	}
+	return merged
+}
+
+// LocateTemplates turns Helm's names for files, which start with the chart's name, into paths under its folder.
+func LocateTemplates(findings []Finding, dir string) {
+	for i, f := range findings {
+		if _, inChart, _ := strings.Cut(f.File, "/"); inChart != "" {
+			findings[i].File = path.Join(dir, inChart)
+		}
+	}
 }
 
 // load finds the order of a first install. Argo CD has one even for an app that cannot be planned.
@@ -98,14 +137,19 @@ func (l *linter) refuse(err error) {
 		if !is {
 			fault = &m.Error{Err: err}
 		}
-		l.findings = append(l.findings, Finding{invalid, Error, fault.Origin, fault.Key, fault.Err.Error(),
-			l.either("The sync is refused before any write.", "Argo CD does not do what the manifest asks."),
-			"Correct the manifest, then lint again: this fault may hide others."})
+		l.findings = append(l.findings, Finding{
+			Rule: invalid, Severity: Error, Origin: fault.Origin, Object: fault.Key, Message: fault.Err.Error(),
+			Consequence: l.either("The sync is refused before any write.", "Argo CD does not do what the manifest asks."),
+			Fix:         "Correct the manifest, then lint again: this fault may hide others.",
+		})
 	}
 }
 
 func (l *linter) add(r *plan.Resource, rule Rule, severity Severity, message, consequence, fix string) {
-	l.findings = append(l.findings, Finding{rule, severity, r.Source.Origin, r.Key, message, consequence, fix})
+	l.findings = append(l.findings, Finding{
+		Rule: rule, Severity: severity, Origin: r.Source.Origin, Object: r.Key,
+		Message: message, Consequence: consequence, Fix: fix,
+	})
 }
 
 func (l *linter) either(foresail, argo string) string {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	m "foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/sync/plan"
 )
 
 // Count returns how many findings have a severity.
@@ -28,7 +29,11 @@ func Text(w io.Writer, findings []Finding) {
 		if f.File != "" {
 			fmt.Fprintf(w, "%s: ", f.Origin)
 		}
-		fmt.Fprintf(w, "%s: %s [%s]\n  %s\n  Fix: %s\n\n", f.Severity, f.headline(), f.Rule, f.Consequence, f.Fix)
+		fmt.Fprintf(w, "%s: %s [%s]\n", f.Severity, f.headline(), f.Rule)
+		if len(f.Apps) > 0 {
+			fmt.Fprintf(w, "  In %s.\n", plan.List(f.Apps))
+		}
+		fmt.Fprintf(w, "  %s\n  Fix: %s\n\n", f.Consequence, f.Fix)
 	}
 	fmt.Fprintf(w, "%s, %s\n", counted(Count(findings, Error), Error), counted(Count(findings, Warning), Warning))
 }

@@ -43,6 +43,7 @@ func (l *linter) checkProviders() {
 		l.add(all[0], unprovided, Warning, message,
 			fmt.Sprintf("It cannot start unless that already exists in %s.", key.Namespace),
 			"Check the name. Add the object to the app, or name what makes it in "+plan.DependsOnAnnotation+".")
+		l.findings[len(l.findings)-1].missing = key
 	}
 }
 
@@ -72,21 +73,27 @@ type makers struct {
 	stems sets.Set[string]
 }
 
+func newMakers() makers { return makers{sets.New[string](), sets.New[string]()} }
+
 func (l *linter) makers() makers {
-	found := makers{sets.New[string](), sets.New[string]()}
+	found := newMakers()
 	for _, r := range l.order.App.Resources {
-		content := r.Manifest.Object
-		found.named.Insert(plan.Words(r)...)
-		eachText(m.Field(content, "metadata", "annotations"), found.named)
-		if !m.BuiltIn(r.Key.Group) && !r.Passive && !r.Workload {
-			eachText(content["spec"], found.named)
-			found.stems.Insert(r.Key.Name)
-		}
-		for _, claim := range m.List(content, "spec", "volumeClaimTemplates") {
-			found.stems.Insert(m.String(claim, "metadata", "name") + "-" + r.Key.Name)
-		}
+		found.read(r)
 	}
 	return found
+}
+
+func (found makers) read(r *plan.Resource) {
+	content := r.Manifest.Object
+	found.named.Insert(plan.Words(r)...)
+	eachText(m.Field(content, "metadata", "annotations"), found.named)
+	if !m.BuiltIn(r.Key.Group) && !r.Passive && !r.Workload {
+		eachText(content["spec"], found.named)
+		found.stems.Insert(r.Key.Name)
+	}
+	for _, claim := range m.List(content, "spec", "volumeClaimTemplates") {
+		found.stems.Insert(m.String(claim, "metadata", "name") + "-" + r.Key.Name)
+	}
 }
 
 func eachText(value any, into sets.Set[string]) {

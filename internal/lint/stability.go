@@ -13,7 +13,7 @@ import (
 )
 
 // Installed stands for a cluster that holds a first render, so that in the second a chart's lookup finds what it would
-// there.
+// there. The zero value holds nothing.
 type Installed struct {
 	app *plan.App
 }
@@ -31,6 +31,9 @@ func (*Installed) Capabilities(context.Context) (kubeVersion string, apiVersions
 
 // Lookup finds one object by name.
 func (i *Installed) Lookup(_ context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
+	if i.app == nil {
+		return map[string]any{}, nil
+	}
 	for _, r := range i.app.Resources {
 		if r.Stays && r.Key.Name == name && r.Key.Kind == kind && r.Manifest.GetAPIVersion() == apiVersion &&
 			cmp.Or(r.Key.Namespace, namespace) == namespace {

@@ -28,6 +28,8 @@ kind: Secret
 metadata: {name: argocd-secret, labels: {app.kubernetes.io/part-of: argocd}}
 stringData: {server.secretkey: only-for-tests}
 `
+	// The repository server calls this script of Argo CD's image for every commit. Git exits 1 for an unsigned one.
+	verifyScript = "#!/bin/sh\ngit verify-commit \"$1\" 2>&1\n[ $? -le 1 ]\n"
 )
 
 // Options says where Argo CD runs. The cluster must have the CRDs, and the namespace its projects.
@@ -74,6 +76,7 @@ func Start(tb testing.TB, o Options) *ArgoCD {
 	dir, err := os.MkdirTemp("", "argocd-")
 	must(tb, err)
 	tb.Cleanup(func() { must(tb, os.RemoveAll(dir)) })
+	must(tb, os.WriteFile(filepath.Join(dir, "git-verify-wrapper.sh"), []byte(verifyScript), 0o700))
 	a := &ArgoCD{tb: tb, options: o, dir: dir}
 
 	redisPort := freePort(tb)
@@ -113,7 +116,8 @@ func (a *ArgoCD) run(name string, flags ...string) *Process {
 	a.tb.Helper()
 	command := exec.Command(os.Getenv("ARGOCD"), append(flags, "--logformat", "text")...)
 	command.Env = []string{
-		"ARGOCD_BINARY_NAME=" + name, "PATH=" + os.Getenv("PATH"), "HOME=" + a.dir, "TMPDIR=" + a.dir,
+		"ARGOCD_BINARY_NAME=" + name, "HOME=" + a.dir, "TMPDIR=" + a.dir,
+		"PATH=" + os.Getenv("PATH") + string(filepath.ListSeparator) + a.dir,
 		"KUBECONFIG=" + a.options.Kubeconfig, "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
 		"ARGOCD_PLUGINSOCKFILEPATH=" + a.dir, "ARGOCD_ASK_PASS_SOCK=" + filepath.Join(a.dir, "askpass"),
 	}
