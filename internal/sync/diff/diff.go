@@ -34,6 +34,9 @@ func Essence(content map[string]any) map[string]any {
 	}
 	delete(manifest.Map(meta, "labels"), manifest.AppLabel)
 	dropEmpty(meta)
+	if content["kind"] == "ApplicationSet" {
+		dropEmptyTemplates(manifest.List(content, "spec", "generators"))
+	}
 	return content
 }
 
