@@ -2,12 +2,15 @@ package check
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
 	"foresail.dev/foresail/internal/argo/appspec"
 	"foresail.dev/foresail/internal/argo/settings"
 	"foresail.dev/foresail/internal/fleet"
+	"foresail.dev/foresail/internal/source"
 	"foresail.dev/foresail/internal/sync/plan"
 )
 
@@ -57,6 +60,8 @@ func (w *Walk) judge(ctx context.Context, n *fleet.Node) *App {
 	a := newApp(n.Key)
 	if n.Parent != nil {
 		a.Parent = n.Parent.Key.String()
+	} else {
+		a.File = n.Object.Origin.File
 	}
 	switch {
 	case n.Set != nil:
@@ -80,7 +85,7 @@ func (w *Walk) judgeApplication(ctx context.Context, n *fleet.Node, a *App) {
 	if !a.judgeSpec(spec) {
 		return
 	}
-	rendered, err := w.walker.Render(ctx, n, w.fleet.Config)
+	rendered, err := w.render(ctx, n)
 	if err != nil {
 		a.note(failedRender(err, w.lacksPlugin(n)), "%v", err)
 		return
@@ -97,6 +102,21 @@ func (w *Walk) judgeApplication(ctx context.Context, n *fleet.Node, a *App) {
 	if rendered.Random {
 		a.note(RandomValues, "its chart makes random values, so the first sync replaces them; after that it stays Synced")
 	}
+}
+
+// render says why a source that names the checkout's own repository had to be fetched.
+func (w *Walk) render(ctx context.Context, n *fleet.Node) (*fleet.Rendered, error) {
+	rendered, err := w.walker.Render(ctx, n, w.fleet.Config)
+	if !errors.Is(err, source.ErrUnavailable) {
+		return rendered, err
+	}
+	for _, src := range n.Application.Spec.AllSources() {
+		if w.walker.LacksRevision(src) {
+			return nil, fmt.Errorf("%w; the checkout lacks the revision %q, and --revision lets it stand for that",
+				err, src.TargetRevision)
+		}
+	}
+	return nil, err
 }
 
 func (w *Walk) lacksPlugin(n *fleet.Node) bool { return usesPlugin(n.Application) && !w.hasPlugins }

@@ -76,7 +76,7 @@ func (a *App) judgeManifests(spec *appspec.App, app *plan.App) *plan.Plan {
 		a.noteObjects(rule.cause, keysOf(app, rule.applies), rule.what)
 	}
 	if !spec.Settings.HasHealthScript(manifest.Application) {
-		a.noteObjects(ChildrenGate, gatingChildren(app), "later waves and hooks wait until these are synced and healthy")
+		a.noteObjects(ChildrenGate, gatingChildren(app, a.Name), "later waves and hooks wait until these are synced and healthy")
 	}
 	a.cluster = clusterOf(spec)
 	a.ships = keysOf(app, func(r *plan.Resource) bool { return !r.IsHook() })
@@ -135,9 +135,9 @@ var objectRules = []struct {
 }
 
 // gatingChildren returns the automated Applications that something in their parent comes after.
-func gatingChildren(app *plan.App) []manifest.Key {
+func gatingChildren(app *plan.App, own string) []manifest.Key {
 	return keysOf(app, func(child *plan.Resource) bool {
-		if child.Key.GroupKind() != manifest.Application ||
+		if child.Key.GroupKind() != manifest.Application || child.Key.Name == own ||
 			manifest.Field(child.Source.Object, "spec", "syncPolicy", "automated") == nil {
 			return false
 		}

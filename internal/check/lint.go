@@ -69,11 +69,12 @@ func (w *Walk) lint(ctx context.Context, n *fleet.Node, forArgo bool) lintedApp 
 		return lintedApp{err: n.Err}
 	}
 	config := w.fleet.Config
-	rendered, err := w.walker.Render(ctx, n, config)
-	if err != nil {
-		return lintedApp{err: err}
-	}
 	spec := w.walker.Spec(n, config)
+	rendered, err := w.render(ctx, n)
+	if err != nil {
+		unknown := lint.Result{Provisions: lint.UnknownProvisions(spec.Spec.Destination.Namespace)}
+		return lintedApp{unknown, clusterOf(spec), err}
+	}
 	in := lint.Input{Objects: rendered.Objects, Argo: forArgo}
 	in.Settings, _ = fleet.PlanSettings(spec) // a check reports its warnings
 	if forArgo {

@@ -20,7 +20,7 @@ func (r *Report) Text(w io.Writer, diffs bool) {
 			indented("  ", fmt.Sprintf("%s [%s]", note.Message, note.Cause))
 		}
 		if diff := app.diff(); diffs && diff != "" {
-			indented("    ", diff)
+			fmt.Fprintln(w, "    "+strings.ReplaceAll(strings.TrimSpace(diff), "\n", "\n    "))
 		}
 	}
 	if len(r.Keep) > 0 {
@@ -35,6 +35,9 @@ func (r *Report) Text(w io.Writer, diffs bool) {
 func (a *App) origin() (text string) {
 	if a.Parent != "" {
 		text = ", from " + a.Parent
+	}
+	if a.File != "" {
+		text = ", in " + a.File
 	}
 	if a.Served {
 		text += ", moved already"

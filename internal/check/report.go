@@ -96,7 +96,9 @@ type App struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	// Parent is the app that ships it or the set that generates it, as Kind/name.
-	Parent  string  `json:"parent,omitempty"`
+	Parent string `json:"parent,omitempty"`
+	// File holds a root of a checkout.
+	File    string  `json:"file,omitempty"`
 	Verdict Verdict `json:"verdict"`
 	Notes   []Note  `json:"notes,omitempty"`
 	// Served says that it is marked for Foresail already.
@@ -155,7 +157,7 @@ func names(keys []manifest.Key) string {
 	for i, key := range keys {
 		texts[i] = key.String()
 	}
-	return plan.List(slices.Compact(texts))
+	return plan.List(slices.Compact(slices.Sorted(slices.Values(texts))))
 }
 
 // Report is the verdict on an installation.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -17,7 +18,7 @@ func (c *console) lintCheckout(command *cobra.Command, f *lintFlags, args []stri
 		return errors.New("give either NAME SOURCE or --checkout, not both")
 	}
 	err := refuseFlags(command, "is for one source, not for a checkout", "application", "path", "chart", "values", "set",
-		"set-string", "set-file", "patches", "references", "sync-option")
+		"set-string", "set-file", "patches", "references", "sync-option", "cmd-params")
 	if err != nil {
 		return err
 	}
@@ -25,6 +26,7 @@ func (c *console) lintCheckout(command *cobra.Command, f *lintFlags, args []stri
 		f.checkout.tree.Revisions = strings.Split(f.arg.Revision, ",")
 	}
 	f.checkout.tree.Clusters = f.sets.clusters
+	f.overrides.Context.Namespace = cmp.Or(f.sets.controllerNamespace, f.overrides.Context.Namespace)
 	var linted *check.Linted
 	err = c.withCheckout(command.Context(), &f.checkout, &f.sourceFlags, func(walk *check.Walk) (err error) {
 		linted, err = walk.Lint(command.Context(), f.target == forArgoCD)

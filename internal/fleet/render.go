@@ -111,6 +111,12 @@ func (w *Walker) render(ctx context.Context, app *appspec.App, first render.Clus
 	}, nil
 }
 
+// LacksRevision reports whether a source names the checkout's repository at a revision that the checkout does not have.
+func (w *Walker) LacksRevision(src argo.Source) bool {
+	r := w.options.Repository
+	return r.Is(src.RepoURL) && r.open(src.RepoURL, src.TargetRevision) == nil
+}
+
 // IsOwnChart reports whether a source is a chart in the checkout.
 func (w *Walker) IsOwnChart(src argo.Source) bool {
 	files := w.options.Repository.openSource(src)

@@ -2,7 +2,10 @@ package lint
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"foresail.dev/foresail/internal/lint/waves"
 	m "foresail.dev/foresail/internal/manifest"
@@ -72,14 +75,39 @@ func (l *linter) checkJob(r *plan.Resource) {
 			"Add BeforeHookCreation to its delete policy."+orRewrite)
 	case !r.IsHook() && r.Key.GroupKind() == m.Job &&
 		m.Field(r.Manifest.Object, "spec", "ttlSecondsAfterFinished") == nil:
-		l.add(r, jobBlocks, Warning, "is a Job but no hook",
-			"Under this name it runs once: if it fails, the app stays degraded until someone deletes it, "+
-				"and a change to its pod is refused.",
-			"Make it a hook.")
+		l.checkPlainJob(r)
 	}
 	if l.in.Argo && len(r.Phases) == 0 {
 		l.checkOccasions(r)
 	}
+}
+
+// checkPlainJob reports a Job only if a release will change it. Others are meant to run once, or get new names.
+func (l *linter) checkPlainJob(job *plan.Resource) {
+	if versionedName.MatchString(job.Key.Name) {
+		return
+	}
+	own := images(job)
+	for _, r := range l.order.App.Resources {
+		if plan.LongRunning(r.Key.GroupKind()) && len(own.Intersection(images(r))) > 0 {
+			l.add(job, jobBlocks, Warning, "is a Job but no hook, with a fixed name and the image of "+r.Key.String(),
+				"A Job's pod cannot change, so the sync that brings a new image is refused.",
+				"Make it a hook, or put the version in its name.")
+			return
+		}
+	}
+}
+
+// versionedName matches a name with a part that looks like a version, a number or a digest.
+var versionedName = regexp.MustCompile(`[-.](v?[0-9]+|[a-f0-9]*[0-9][a-f0-9]*|[a-z]*[0-9][a-z]+[0-9][a-z0-9]*)($|[-.])`)
+
+// images returns those of a workload's main containers. Init containers often share a tool's image.
+func images(r *plan.Resource) sets.Set[string] {
+	found := sets.New[string]()
+	for _, container := range m.List(r.Manifest.Object, "spec", "template", "spec", "containers") {
+		found.Insert(m.String(container, "image"))
+	}
+	return found
 }
 
 func (l *linter) checkOccasions(r *plan.Resource) {

@@ -11,9 +11,14 @@ import (
 // Provisions is what apps ship or make, of the kinds that the rule unprovided is about. The zero value is empty.
 type Provisions struct {
 	shipped sets.Set[m.Key]
+	// unknown holds the namespaces in which anything may be provided.
+	unknown sets.Set[string]
 	// makers are by namespace.
 	makers map[string]makers
 }
+
+// UnknownProvisions stands for an app that cannot be read, and so may provide anything in its namespace.
+func UnknownProvisions(namespace string) Provisions { return Provisions{unknown: sets.New(namespace)} }
 
 func (l *linter) provisions() Provisions {
 	var p Provisions
@@ -39,9 +44,11 @@ func (p *Provisions) makersIn(namespace string) makers {
 func (p *Provisions) Add(other Provisions) {
 	if p.shipped == nil {
 		p.shipped = sets.New[m.Key]()
+		p.unknown = sets.New[string]()
 		p.makers = map[string]makers{}
 	}
 	p.shipped.Insert(other.shipped.UnsortedList()...)
+	p.unknown.Insert(other.unknown.UnsortedList()...)
 	for namespace, found := range other.makers {
 		own := p.makersIn(namespace)
 		own.named.Insert(found.named.UnsortedList()...)
@@ -53,7 +60,7 @@ func (p *Provisions) Add(other Provisions) {
 func (p *Provisions) Drop(findings []Finding) []Finding {
 	return slices.DeleteFunc(findings, func(f Finding) bool {
 		// A cluster-scoped object, such as a ClusterExternalSecret, may make it in any namespace.
-		return f.missing != m.Key{} && (p.shipped.Has(f.missing) ||
+		return f.missing != m.Key{} && (p.shipped.Has(f.missing) || p.unknown.Has(f.missing.Namespace) ||
 			p.makers[f.missing.Namespace].mayMake(f.missing) || p.makers[""].mayMake(f.missing))
 	})
 }
