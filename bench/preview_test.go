@@ -57,13 +57,17 @@ spec:
         envFrom: [{configMapRef: {name: NAME}}]
 `
 
-// previewFiles returns an app of apps over charts and overlays in turn. Version gives each app's image.
 func previewFiles(version func(app int) int) map[string]string {
+	return fleetFiles(previewURL, previewApps, version)
+}
+
+// fleetFiles returns an app of apps over charts and overlays in turn. Version gives each app's image.
+func fleetFiles(url string, apps int, version func(app int) int) map[string]string {
 	application := func(name, path, namespace string) string {
 		return fmt.Sprintf("apiVersion: argoproj.io/v1alpha1\nkind: Application\n"+
 			"metadata: {name: %s, namespace: argocd}\n"+
 			"spec:\n  project: default\n  source: {repoURL: %q, targetRevision: main, path: %s}\n"+
-			"  destination: {name: in-cluster, namespace: %s}\n", name, previewURL, path, namespace)
+			"  destination: {name: in-cluster, namespace: %s}\n", name, url, path, namespace)
 	}
 	files := map[string]string{
 		"root.yaml":               application("root", "applications", "argocd"),
@@ -71,7 +75,7 @@ func previewFiles(version func(app int) int) map[string]string {
 		"base/all.yaml":           strings.NewReplacer("NAME", "web", "VERSION", "0").Replace(previewUnit),
 	}
 	template := strings.NewReplacer("NAME", "{{ .Release.Name }}", "VERSION", "{{ .Values.tag }}").Replace(previewUnit)
-	for i := range previewApps {
+	for i := range apps {
 		name := fmt.Sprint("app-", i)
 		dir := "apps/" + name
 		files["applications/"+name+".yaml"] = application(name, dir, name)

@@ -20,13 +20,15 @@ const automated = testcontroller.Automated
 // installation is Argo CD's namespace. The commands connect through a proxy of their own.
 type installation struct {
 	*testcontroller.Site
-	t        *testing.T
-	commands *testcluster.Proxy
+	t          *testing.T
+	commands   *testcluster.Proxy
+	kubeconfig string
 }
 
 func newInstallation(t *testing.T) *installation {
 	site := testcontroller.New(t)
-	return &installation{site, t, site.Cluster.Proxy(t)}
+	proxy := site.Cluster.Proxy(t)
+	return &installation{site, t, proxy, proxy.Kubeconfig}
 }
 
 // serve starts Foresail's controller as it runs beside Argo CD.
@@ -47,7 +49,7 @@ func (i *installation) serve() {
 func (i *installation) run(line string, code int, phrases ...string) string {
 	i.t.Helper()
 	var out strings.Builder
-	args := append(strings.Fields(line), "--kubeconfig", i.commands.Kubeconfig, "-n", i.NS)
+	args := append(strings.Fields(line), "--kubeconfig", i.kubeconfig, "-n", i.NS)
 	if got := cli.Run(i.t.Context(), args, nil, &out, &out); got != code {
 		i.t.Fatalf("%s: exit code %d, want %d:\n%s", line, got, code, &out)
 	}

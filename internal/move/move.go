@@ -132,7 +132,11 @@ func (m *mover) move(ctx context.Context, step *Step, live *manifest.Live) {
 	if isSet(live) {
 		work = m.set
 	}
-	step.Problems = messages(work(ctx, step, live))
+	err := work(ctx, step, live)
+	if cause := context.Cause(ctx); err != nil && cause != nil && !errors.Is(err, cause) {
+		err = errors.Join(cause, err)
+	}
+	step.Problems = messages(err)
 }
 
 func messages(err error) (texts []string) {
