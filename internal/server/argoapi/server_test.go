@@ -3,6 +3,7 @@ package argoapi_test
 import (
 	"bytes"
 	"crypto/x509"
+	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"foresail.dev/foresail/internal/testing/testcluster"
+	"foresail.dev/foresail/internal/testing/testcontroller"
 	"foresail.dev/foresail/internal/testing/testsync"
 )
 
@@ -136,7 +138,8 @@ func TestTheUIHasTheAPIsRights(t *testing.T) {
 	}
 	r.proxy.Reset()
 	for _, route := range []string{"GET" + page, "GET" + page + "/diff", "POST" + page + "/plan", "POST" + page + "/sync",
-		"POST" + page + "/refresh", "POST" + page + "/terminate"} {
+		"POST" + page + "/refresh", "POST" + page + "/terminate", "POST" + page + "/approve", "POST" + page + "/action",
+		"POST" + page + "/deletion"} {
 		want := []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}
 		if strings.HasPrefix(route, "GET") {
 			want[1] = http.StatusOK
@@ -165,5 +168,59 @@ func TestTheUIHasTheAPIsRights(t *testing.T) {
 	defer response.Body.Close()
 	if got := response.Request.URL.Path; got != "/apps/application/"+s.NS+"/theirs" {
 		t.Errorf("Argo CD's link leads to %s", got)
+	}
+}
+
+func TestTheUIDefinesAppsOnlyWithinTheCallersProjects(t *testing.T) {
+	s := newSite(t)
+	s.Project("other", testcontroller.Anything)
+	s.Apply(bareApp("mine", "other"))
+	s.Set().Define(testcontroller.List("one"))
+	r := s.serve("--insecure")
+	send := func(user, route string, body object) (code int, answer object) {
+		response := r.as(user).open(route, strings.NewReader(text(body)))
+		defer response.Body.Close()
+		_ = json.NewDecoder(response.Body).Decode(&answer) // the code tells
+		return response.StatusCode, answer
+	}
+	defined := func(name, project string) string {
+		return text(parse(`{apiVersion: %s, kind: Application, metadata: {name: %s}, spec: {project: %s,
+  source: {repoURL: "https://example.com/a.git", path: a}, destination: {name: in-cluster}}}`, argoAPI, name, project))
+	}
+	mine, fleet := " /api/apps/application/"+s.NS+"/mine/definition", " /api/sets/"+s.NS+"/fleet"
+	_, stored := send("other", "GET"+mine, nil)
+	for _, c := range []struct {
+		user, route string
+		body        object
+		want        int
+	}{
+		{"reader", "POST /api/apps", object{"text": defined("new", "other")}, http.StatusForbidden},
+		{"other", "POST /api/apps", object{"text": defined("new", "default")}, http.StatusForbidden},
+		{"admin", "POST /api/apps", object{"text": defined("new", "missing")}, http.StatusBadRequest},
+		{"other", "POST /api/apps", object{"text": defined("new", "other")}, http.StatusOK},
+		{"reader", "PUT" + mine, object{"text": defined("mine", "other"), "version": stored["version"]}, 403},
+		{"other", "PUT" + mine, object{"text": defined("mine", "default"), "version": stored["version"]}, 403},
+		{"other", "PUT" + mine, object{"text": defined("mine", "other"), "version": stored["version"]}, 200},
+		{"other", "GET" + fleet, nil, http.StatusNotFound},
+		{"reader", "GET" + fleet, nil, http.StatusOK},
+		{"reader", "POST" + fleet + "/approve", nil, http.StatusForbidden},
+	} {
+		if code, answer := send(c.user, c.route, c.body); code != c.want {
+			t.Errorf("%s, %s %v: got %d, not %d: %v", c.user, c.route, c.body, code, c.want, answer)
+		}
+	}
+}
+
+func TestTheUIsStreamsCountAgainstTheLimit(t *testing.T) {
+	s := newSite(t)
+	s.Apply(bareApp("mine", "default"))
+	admin := s.serve("--insecure", "--max-streams=2").as("admin")
+	admin.watch("/api/apps").until("mine")
+	for _, route := range []string{"GET /api/apps", "GET /api/v1/stream/applications"} {
+		response := admin.open(route, nil)
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusTooManyRequests {
+			t.Errorf("%s: got %d", route, response.StatusCode)
+		}
 	}
 }

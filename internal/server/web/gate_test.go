@@ -9,26 +9,32 @@ import (
 	"foresail.dev/foresail/internal/testing/apptest"
 )
 
-func TestSigningInToTheServerWithAnAccount(t *testing.T) {
-	b := newBrowser(t)
-	l := apptest.NewApplication(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}").Serve()
+// serveGated starts the server, and returns its origin and the password of admin.
+func serveGated(t *testing.T, l *apptest.Lab) (origin, password string) {
 	log := l.Start("server", "--listen", "127.0.0.1:0", "--insecure", "--cache-dir", t.TempDir()).
 		Says("msg=serving").
 		Output()
-	origin := "http://" + regexp.MustCompile(`address=(\S+)`).FindStringSubmatch(log)[1]
+	origin = "http://" + regexp.MustCompile(`address=(\S+)`).FindStringSubmatch(log)[1]
 	initial, err := l.Client.CoreV1().
 		Secrets(l.Home).
 		Get(t.Context(), "argocd-initial-admin-secret", metav1.GetOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
+	return origin, string(initial.Data["password"])
+}
 
+func TestSigningInToTheServerWithAnAccount(t *testing.T) {
+	t.Parallel()
+	b := newBrowser(t)
+	l := apptest.NewApplication(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}").Serve()
+	origin, password := serveGated(t, l)
 	b.open(origin + "/applications/shop")
 	b.click("#username")
 	b.press("admin\twrong\r")
 	b.sees(".sign-in", "Invalid username or password")
 	b.eval("document.querySelector('#password').select()")
-	b.press(string(initial.Data["password"]) + "\r")
+	b.press(password + "\r")
 	b.sees("main", "shop", "OutOfSync")
 	b.click("#sign-out")
 	b.sees(".sign-in", "Password")

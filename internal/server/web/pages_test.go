@@ -255,21 +255,3 @@ func TestALargeAppFoldsAndWorksByKeyboard(t *testing.T) {
 		t.Errorf("both themes have the background %s", light)
 	}
 }
-
-// BenchmarkListOf1000 times a page load until the list is drawn.
-func BenchmarkListOf1000(b *testing.B) {
-	page, l := newBrowser(b), apptest.NewApplication(b, apptest.Shop("1", nil, nil))
-	for i := range 999 {
-		l.Apply(b, l.Home, fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: app-%d},
-  spec: {project: default, source: {repoURL: "https://example.com/apps.git", path: app-%[1]d},
-    destination: {name: in-cluster, namespace: team-%d}},
-  status: {sync: {status: Synced}, health: {status: Healthy}}}`, i, i%50))
-	}
-	link, origin := serveUI(l)
-	page.open(link)
-	page.sees("#count", "1,000 apps")
-	for b.Loop() {
-		page.open(origin)
-		page.sees("#count", "1,000 apps")
-	}
-}

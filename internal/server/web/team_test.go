@@ -85,6 +85,7 @@ func TestPeopleSeeAndDoWhatTheirRightsAllow(t *testing.T) {
 	b.open(origin + "/apps/application/" + l.Home + "/shop")
 	signIn("not-a-token")
 	b.sees("[role=alert]", "does not accept this token")
+	b.audit("token-sign-in")
 
 	stranger, _ := l.Account("stranger", "[]")
 	signIn(stranger)
