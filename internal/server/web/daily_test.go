@@ -147,7 +147,7 @@ func TestSyncAndRefreshManyApps(t *testing.T) {
 	link, _ := serveUI(l.Serve())
 	b.open(link)
 	b.click("#select-all")
-	b.fill("[type=search]", "many")
+	b.fill("[type=search]", "many-")
 	b.sees(".selection", "2 apps selected")
 	b.sees("[aria-label=sync]", "OutOfSync\n2")
 	newest := commit("2")

@@ -79,7 +79,8 @@ func TestTheFailedStepIsNearAndNamesAreWhole(t *testing.T) {
 	l.Start(l.SyncArgs(manifests)...).Exits(1)
 	showApp(b, l)
 	b.sees(".failures", "Job/migrate")
-	if stops := b.text(".node:not([tabindex='-1'])"); !strings.Contains(stops, "failed") || strings.Contains(stops, "Map") {
+	stops := b.text(".node:not([tabindex='-1'])")
+	if !strings.Contains(stops, "failed") || strings.Contains(stops, "Map") {
 		t.Errorf("the Tab key stops at: %s", stops)
 	}
 	b.eval("document.querySelector('.failures button').focus()")
@@ -87,7 +88,8 @@ func TestTheFailedStepIsNearAndNamesAreWhole(t *testing.T) {
 	b.sees(".panel:focus h2", "Job/migrate")
 	b.audit("failed-step")
 
-	const cut = `[...document.querySelectorAll(%q)].filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => e.innerText)`
+	const cut = `[...document.querySelectorAll(%q)]
+		.filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => e.innerText)`
 	b.do(chromedp.EmulateViewport(390, 844))
 	for _, page := range []struct{ tab, names string }{
 		{"", ".node .title *"}, {"history", ".timeline .label, .timeline .label *"}, {"resources", ".resources td"},
@@ -130,5 +132,5 @@ func TestTheListFindsErrorsAndCountsWhatIsLeft(t *testing.T) {
 
 	b.click(".brand")
 	b.click(".apps a[href$=shop]")
-	b.sees(".notice", "a sync would be refused", "ClusterRole is not permitted")
+	b.sees(".notice", "a sync would be refused", "ClusterRole/shop", "is not permitted in the project")
 }

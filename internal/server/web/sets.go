@@ -70,7 +70,8 @@ func rowOf(set *argo.ApplicationSet) setRow {
 func viewOf(set *argo.ApplicationSet) *setView {
 	view := &setView{setRow: rowOf(set), Held: set.Status.WaitingDeletions()}
 	view.Digest = argo.DeletionsDigest(view.Held)
-	if c := set.Status.Condition(argo.RolloutProgressing); c.Status == metav1.ConditionTrue && c.Message != view.Message {
+	c := set.Status.Condition(argo.RolloutProgressing)
+	if c.Status == metav1.ConditionTrue && c.Message != view.Message {
 		view.Rollout = c.Message
 	}
 	for _, step := range set.Spec.Strategy.Steps() {

@@ -81,7 +81,7 @@ func TestAPageSaysWhenItsConnectionIsSilent(t *testing.T) {
 		return nil
 	}
 	between := httptest.NewServer(proxy)
-	defer between.Config.Close()
+	t.Cleanup(func() { _ = between.Config.Close() })
 	b.open(strings.Replace(link, origin, between.URL, 1))
 	b.sees(".apps", "shop")
 	silent.Store(true)

@@ -91,7 +91,7 @@ export function DeleteDialog({ app, close }) {
   h(Owned, { app }),
   error && h(Notice, { of: "error" }, error),
   shown && h("div", { class: "stack" },
-    h("p", null, orphan ? `Its ${count(shown.objects.length, "object")} stay in the cluster.` : `Its ${count(shown.objects.length, "object")} go with it, except those marked to be kept:`),
+    h("p", null, orphan ? `This leaves its ${count(shown.objects.length, "object")} in the cluster.` : `This also deletes ${count(shown.objects.length, "object")}. Any that is marked to be kept stays.`),
     !orphan && h(Objects, { keys: shown.objects }),
     h(Tick, { id: "orphan", checked: orphan, set: setOrphan }, "Keep its objects"),
     app.kind === "cli" && !orphan && h(Tick, { id: "approve", checked: approve, set: setApprove }, "Also delete those marked confirm"),

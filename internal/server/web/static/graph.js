@@ -102,7 +102,7 @@ function NodeButton({ node, context }) {
   return h("button", {
     class: ["node", toneOf(status), ...Object.entries(marks).flatMap(([mark, on]) => (on ? mark : []))].join(" "),
     style: { "--x": `${node.x}px`, "--y": `${node.y}px` },
-    title: name, "aria-label": `${name}: ${state}`, "data-item": true, "data-verb": verbOf(step), tabIndex: node.steps.includes(context.entry ?? "") ? 0 : -1,
+    title: name, "data-item": true, "data-verb": verbOf(step), tabIndex: node.steps.includes(context.entry ?? "") ? 0 : -1,
     "aria-pressed": node.id === context.chosen || node.steps.includes(context.chosen), onClick: () => context.choose(node.id === context.chosen ? "" : node.id),
   },
   h(Icon, { of: status }),
@@ -117,9 +117,10 @@ function commonPrefix(names) {
   return common.map(([start]) => start).sort((a, b) => b.length - a.length)[0] ?? "";
 }
 
-/** A long name loses what it shares with the others, and then its middle. @param {{name: string, prefix: string}} props */
+/** A long name loses what it shares with the others, and then its middle. On a phone it wraps instead. @param {{name: string, prefix: string}} props */
 function Name({ name, prefix }) {
-  const text = name.length > longName && prefix && name.startsWith(prefix + "-") ? "…" + name.slice(prefix.length) : name;
+  const shared = name.length > longName && name.startsWith(prefix + "-") ? prefix : "";
+  const text = name.slice(shared.length);
   const cut = Math.max(0, text.length - 8);
-  return h("span", { class: "ends" }, h("span", { class: "clip" }, text.slice(0, cut)), h("span", null, text.slice(cut)));
+  return h("span", { class: "ends" }, shared && h("span", { class: "shared" }, shared), h("span", { class: "clip" }, text.slice(0, cut)), h("span", null, text.slice(cut)));
 }
