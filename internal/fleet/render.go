@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 
 	"foresail.dev/foresail/internal/argo"
@@ -21,6 +22,8 @@ import (
 type Rendered struct {
 	Objects  []*manifest.Object
 	Warnings []string
+	// Alike are those of the Warnings that are about what Argo CD does too.
+	Alike []string
 	// Random says that a chart has used a placeholder.
 	Random bool
 }
@@ -102,7 +105,26 @@ func (w *Walker) render(ctx context.Context, app *appspec.App, first render.Clus
 	if err != nil {
 		return nil, err
 	}
-	return &Rendered{rendered.Objects, rendered.Warnings, request.Placeholders.Used()}, nil
+	return &Rendered{
+		Objects: rendered.Objects, Warnings: rendered.Warnings, Random: request.Placeholders.Used(),
+		Alike: slices.Concat(rendered.Repeated, rendered.Excluded),
+	}, nil
+}
+
+// LacksRevision reports whether a source names the checkout's repository at a revision that the checkout does not have.
+func (w *Walker) LacksRevision(src argo.Source) bool {
+	r := w.options.Repository
+	return r.Is(src.RepoURL) && r.open(src.RepoURL, src.TargetRevision) == nil
+}
+
+// IsOwnChart reports whether a source is a chart in the checkout.
+func (w *Walker) IsOwnChart(src argo.Source) bool {
+	files := w.options.Repository.openSource(src)
+	if files == nil {
+		return false
+	}
+	kind, _ := files.Kind(path.Join(src.Path, "Chart.yaml")) // its render reports a fault
+	return kind != 0
 }
 
 // checkRemote refuses a path as a controller does. A pull request must not get to print the files of the machine.

@@ -73,8 +73,11 @@ func (a *applicationApp) change(ctx context.Context, edit func(*argo.Application
 			return err
 		}
 		manifest.Ensure(patch, "metadata")["resourceVersion"] = app.ResourceVersion
-		// Under Foresail's usual manager, the write would look like drift to an app that ships this Application.
-		live, err := a.client.User.Patch(ctx, a.ref, patch, kube.WriteOptions{Manager: "foresail-request"})
+		writing := ctx
+		if a.client.Detached {
+			writing = untilSent(ctx)
+		}
+		live, err := a.client.User.Patch(writing, a.ref, patch, byRequest)
 		if err == nil {
 			_, err = a.take(live)
 		}
@@ -155,9 +158,15 @@ func (a *applicationApp) Status(context.Context) (*engine.Comparison, error) {
 	return c, nil
 }
 
-// LogSoFar finds nothing of a hook on another cluster, since it goes by UID.
 func (a *applicationApp) LogSoFar(ctx context.Context, hook state.HookRun) []string {
-	return run.LogSoFar(ctx, a.client.User, hook)
+	if RemoteCluster(a.object.Spec.Destination) == "" {
+		return run.LogSoFar(ctx, a.client.User, hook)
+	}
+	inspected, err := a.Inspect(ctx)
+	if err != nil {
+		return nil
+	}
+	return inspected.LogSoFar(ctx, hook)
 }
 
 func (a *applicationApp) Refresh(ctx context.Context) error {

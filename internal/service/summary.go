@@ -28,6 +28,8 @@ type Operation struct {
 	Started  time.Time     `json:"startedAt"`
 	Finished time.Time     `json:"finishedAt,omitzero"`
 	DryRun   bool          `json:"dryRun,omitempty"`
+	// TerminatedBy names who asked for its termination, if that is known.
+	TerminatedBy string `json:"terminatedBy,omitempty"`
 }
 
 // Summary is an app's row in a list.
@@ -45,12 +47,34 @@ type Summary struct {
 	// Revision is what the source stands at, and Deployed what the cluster runs. A dry run changes neither.
 	Revision string `json:"revision,omitempty"`
 	Deployed string `json:"deployedRevision,omitempty"`
-	AutoSync bool   `json:"autoSync,omitempty"`
+	// WhyWaiting says why the cluster does not run what the source has, if it does not.
+	WhyWaiting string `json:"whyWaiting,omitempty"`
+	AutoSync   bool   `json:"autoSync,omitempty"`
 	// Pending is what the controller has been asked for and has not begun: an operation, a refresh or a deletion.
 	Pending    string   `json:"pending,omitempty"`
 	Conditions []string `json:"conditions,omitempty"`
 	// Operation is the current or last one.
-	Operation *Operation `json:"operation,omitempty"`
+	Operation *Operation        `json:"operation,omitempty"`
+	Labels    map[string]string `json:"-"`
+
+	// Set names the ApplicationSet that owns the Application.
+	Set string `json:"applicationSet,omitempty"`
+
+	// Unfinished names the operation that a terminate would end, for engine.Options.Only.
+	Unfinished string `json:"-"`
+	// Spec is an Application's SpecDigest, and Outdated says that its status is about an earlier spec.
+	Spec     string `json:"-"`
+	Outdated bool   `json:"-"`
+
+	conditionTypes []string
+}
+
+// ConditionTypes returns the type of each of the Conditions.
+func (s Summary) ConditionTypes() []string { return s.conditionTypes }
+
+func (s *Summary) addCondition(kind, message string) {
+	s.Conditions = append(s.Conditions, kind+": "+message)
+	s.conditionTypes = append(s.conditionTypes, kind)
 }
 
 // Running reports whether an operation is under way.
@@ -72,6 +96,8 @@ func (s Summary) Describe(op *state.Operation) Operation {
 		By:       op.By,
 		Started:  op.StartedAt,
 		Finished: op.FinishedAt,
+
+		TerminatedBy: op.TerminatedBy,
 	}
 }
 
@@ -104,6 +130,9 @@ func summarizeState(ctx context.Context, kept *store.Store, st *state.State) Sum
 	if all := st.Operations(); len(all) > 0 {
 		s.Operation = new(s.Describe(all[0]))
 	}
+	if st.Current != nil {
+		s.Unfinished = st.Current.ID
+	}
 	owed := st.Owed()
 	if s.Running() {
 		// If the Lease cannot be read, the operation counts as running.
@@ -114,7 +143,12 @@ func summarizeState(ctx context.Context, kept *store.Store, st *state.State) Sum
 		}
 	}
 	for _, work := range owed {
-		s.Conditions = append(s.Conditions, argo.UnfinishedWarning+": "+work.String())
+		s.addCondition(argo.UnfinishedWarning, work.String())
+	}
+	if failed := failedOperation(s.Operation); failed != nil && s.Waiting() != "" {
+		s.WhyWaiting = describeFailure(failed)
+	} else if s.Running() && s.Waiting() != "" {
+		s.WhyWaiting = "its " + string(s.Operation.Kind) + " is running"
 	}
 	return s
 }
@@ -133,13 +167,22 @@ func summarizeApplication(app *argo.Application) Summary {
 		Deployed: joinRevisions(deployedRevisions(status)),
 		Pending:  pendingOf(app),
 		AutoSync: spec.Automation() != nil,
+		Labels:   app.Labels,
+
+		Set:        setOf(app),
+		Unfinished: unfinishedOf(app),
+		Spec:       app.SpecDigest(),
+		Outdated:   status.Sync.Status != "" && !app.Compared(),
 	}
 	for _, condition := range status.Conditions {
-		s.Conditions = append(s.Conditions, condition.Type+": "+condition.Message)
+		s.addCondition(condition.Type, condition.Message)
 	}
 	if status.OperationState != nil {
 		s.Operation = describeState(status.OperationState)
 		s.Operation.Source = s.Source
+	}
+	if s.Waiting() != "" || s.Sync == engine.OutOfSync || status.AwaitsRelease() {
+		s.WhyWaiting = whyWaiting(app, s)
 	}
 	return s
 }
@@ -148,7 +191,7 @@ func summarizeApplication(app *argo.Application) Summary {
 func deployedRevisions(status argo.Status) []string {
 	last := status.OperationState
 	switch {
-	case status.Sync.Status == argo.Synced && !last.Running():
+	case status.Sync.Status == argo.Synced && !last.Running() && !status.AwaitsRelease():
 		return status.Sync.AllRevisions()
 	case len(status.History) > 0:
 		return status.History[len(status.History)-1].AllRevisions()
@@ -179,6 +222,8 @@ func describeState(s *argo.OperationState) *Operation {
 		By:      s.Operation.InitiatedBy.Username,
 		Started: s.StartedAt.UTC(),
 		DryRun:  s.Operation.IsDryRun(),
+
+		TerminatedBy: s.Operation.InfoValue(argo.InfoTerminatedBy),
 	}
 	if s.Operation.InitiatedBy.Automated {
 		op.By = "auto-sync"
@@ -207,8 +252,7 @@ func outcomeOf(s *argo.OperationState) state.Outcome {
 	case argo.PhaseSucceeded:
 		return state.Succeeded
 	case argo.PhaseFailed, argo.PhaseError:
-		// Argo CD's status has no other sign of a termination.
-		if strings.HasPrefix(s.Message, argo.TerminatedMessage) {
+		if s.Terminated() {
 			return state.Terminated
 		}
 		return state.Failed

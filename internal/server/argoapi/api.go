@@ -92,6 +92,9 @@ func New(life context.Context, o Options) (*API, error) {
 	return a, a.addRoutes()
 }
 
+// Inspector reaches Applications' objects as the server. It checks nobody's rights.
+func (a *API) Inspector() *inspect.Inspector { return a.inspector }
+
 func (a *API) addRoutes() error {
 	descriptors, err := wire.Methods(a.life)
 	if err != nil {
@@ -130,6 +133,12 @@ func serveUnimplemented(w http.ResponseWriter, r *http.Request) {
 		writeRESTError(w, err)
 	}
 }
+
+// Stale says why the watch of Applications may be missing changes now, or returns nil.
+func (a *API) Stale() error { return a.apps.informer.Stale() }
+
+// CountStream counts a stream that someone else serves against MaxStreams.
+func (a *API) CountStream(user string) (release func(), err error) { return a.streams.acquire(user) }
 
 func (a *API) namespace() string { return a.options.Scope.Namespace }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/fields"
 
@@ -25,6 +26,22 @@ type stepView struct {
 	Log       []string `json:"log,omitempty"`
 	// NoLog says why the log is withheld.
 	NoLog string `json:"noLog,omitempty"`
+	// Earlier holds the runs of a hook that a retry or a resume started again.
+	Earlier []runView `json:"earlier,omitempty"`
+}
+
+type runView struct {
+	StartedAt time.Time     `json:"startedAt"`
+	Outcome   state.Outcome `json:"outcome"`
+	ExitCode  *int64        `json:"exitCode,omitempty"`
+	Log       []string      `json:"log,omitempty"`
+}
+
+func viewsOfHooks(runs []state.HookRun) (views []hookView) {
+	for _, hook := range runs {
+		views = append(views, hookView{hook.Step, hook.String(), hook.Phase, hook.Outcome, hook.ExitCode, hook.Log != ""})
+	}
+	return views
 }
 
 func (p *appPage) readStep(
@@ -50,6 +67,13 @@ func (p *appPage) readStep(
 			return nil, err
 		}
 	}
+	for _, run := range hook.Earlier {
+		log, err := engine.HookLog(ctx, p.store, run)
+		if err != nil {
+			return nil, err
+		}
+		view.Earlier = append(view.Earlier, runView{run.StartedAt, run.Outcome, run.ExitCode, log})
+	}
 	if hook.Outcome == state.Running {
 		view.Log, err = p.clean(ctx, op, p.app.LogSoFar(ctx, hook))
 	} else {
@@ -58,34 +82,15 @@ func (p *appPage) readStep(
 	return view, err
 }
 
-// learnSecrets reads the app's Secrets from its stored manifests, as the viewer may have no right to the live ones.
-func (p *appPage) learnSecrets(ctx context.Context, op *state.Operation) error {
-	blob := cmp.Or(op.Manifests, p.state.Manifests)
-	if blob == p.learned || blob == "" {
-		return nil
-	}
-	var objects []*manifest.Object
-	if err := p.store.Get(ctx, blob, &objects); err != nil {
-		return err
-	}
-	for _, object := range objects {
-		p.secrets.Learn(object.Object)
-	}
-	p.learned = blob
-	return nil
-}
-
 // clean takes Secrets' values out of lines that come from the cluster. What was saved has had that done.
 func (p *appPage) clean(ctx context.Context, op *state.Operation, lines []string) ([]string, error) {
 	if len(lines) == 0 {
 		return nil, nil
 	}
-	if err := p.learnSecrets(ctx, op); err != nil {
+	if err := p.secrets.learnFrom(ctx, p.store, cmp.Or(op.Manifests, p.state.Manifests)); err != nil {
 		return nil, err
 	}
-	for i, line := range lines {
-		lines[i] = p.secrets.Clean(line)
-	}
+	p.secrets.clean(lines)
 	return lines, nil
 }
 

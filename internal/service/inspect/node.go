@@ -1,14 +1,11 @@
 package inspect
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	kruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -51,6 +48,8 @@ func (a *App) Nodes(tree Tree) []Node {
 		switch {
 		case object.live != nil:
 			a.describe(&node, object.live)
+		case object.forbidden != nil:
+			node.Health = &argo.HealthStatus{Status: string(health.Unknown), Message: object.forbidden.Error()}
 		case object.hook: // it has been cleaned up, or has yet to run
 			continue
 		case !object.Orphaned:
@@ -86,33 +85,19 @@ func (a *App) describe(node *Node, live *manifest.Live) {
 }
 
 func describePod(node *Node, live *manifest.Live) {
-	var pod corev1.Pod
-	_ = kruntime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &pod) // the server sent a Pod
+	pod := decodePod(live)
 	node.Networking.Labels = pod.Labels
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		if !slices.Contains(node.Images, container.Image) {
 			node.Images = append(node.Images, container.Image)
 		}
 	}
-	var ready, restarts int
-	reason := cmp.Or(pod.Status.Reason, string(pod.Status.Phase))
-	for _, container := range pod.Status.ContainerStatuses {
-		restarts += int(container.RestartCount)
-		if container.Ready {
-			ready++
-		}
-		if waiting := container.State.Waiting; waiting != nil {
-			reason = cmp.Or(waiting.Reason, reason)
-		}
-	}
-	if live.Deleting() {
-		reason = "Terminating"
-	}
+	row := summarizePod(live)
 	node.Info = append(node.Info,
-		argo.Info{Name: "Status Reason", Value: reason},
+		argo.Info{Name: "Status Reason", Value: row.State},
 		argo.Info{Name: "Node", Value: pod.Spec.NodeName},
-		argo.Info{Name: "Containers", Value: fmt.Sprintf("%d/%d", ready, len(pod.Spec.Containers))})
-	if restarts > 0 {
-		node.Info = append(node.Info, argo.Info{Name: "Restart Count", Value: strconv.Itoa(restarts)})
+		argo.Info{Name: "Containers", Value: fmt.Sprintf("%d/%d", row.Ready, row.Containers)})
+	if row.Restarts > 0 {
+		node.Info = append(node.Info, argo.Info{Name: "Restart Count", Value: strconv.Itoa(row.Restarts)})
 	}
 }

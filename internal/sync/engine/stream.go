@@ -29,7 +29,9 @@ type stream struct {
 
 	mu       sync.Mutex
 	progress *event.Progress
-	warned   map[string]bool
+	// record is what is saved. It also has what came before a retry or a resume.
+	record *event.Record
+	warned map[string]bool
 	// earlier has, by step, what the operation did before it was resumed.
 	earlier map[string]event.Effect
 }
@@ -40,6 +42,7 @@ func newStream(listener func(event.Event, *event.Progress), fail func(error)) *s
 		fail:     fail,
 		moved:    make(chan struct{}, 1),
 		progress: &event.Progress{},
+		record:   &event.Record{},
 		warned:   map[string]bool{},
 	}
 }
@@ -61,6 +64,7 @@ func (s *stream) emit(e event.Event) {
 	}
 	e.Time = time.Now().UTC()
 	s.progress.Add(e)
+	s.record.Add(e)
 	s.tell(e)
 	if e.Type != event.Logged {
 		s.signalMove()
@@ -109,6 +113,21 @@ func (s *stream) snapshot() *event.Progress {
 	return s.progress.Clone()
 }
 
+func (s *stream) recorded() *event.Progress {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.record.Snapshot()
+}
+
+// recordIn sends the events from now on to another record, and returns the one that they went to.
+func (s *stream) recordIn(record *event.Record) (last *event.Record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last = s.record
+	s.record = record
+	return last
+}
+
 // saveTo stores the steps' states now and then, for whoever watches from another process, until stop is called.
 func (s *stream) saveTo(ctx context.Context, journal *store.Journal) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -142,12 +161,12 @@ func (s *stream) keepSaving(ctx context.Context, journal *store.Journal) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		progress := s.snapshot()
-		if time.Since(savedAt) < busyGap && onlySends(progress) {
+		if time.Since(savedAt) < busyGap && onlySends(s.snapshot()) {
 			s.signalMove()
 			continue
 		}
 		savedAt = time.Now()
+		progress := s.recorded()
 		// Larger plans are saved less often, so that watching stays a small part of the work.
 		pause = time.Second + time.Duration(len(progress.Steps))*3*time.Millisecond
 		if blob, err := journal.Put(progress); err == nil {

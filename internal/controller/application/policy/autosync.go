@@ -27,6 +27,9 @@ func MaySync(s *Snapshot) bool {
 // decideAutoSync starts the full sync that the sync policy asks for, or says what holds it back.
 // It reports whether one is about to run.
 func decideAutoSync(d *Decision, s *Snapshot, now time.Time) bool {
+	if s.App.Spec.Automation() == nil && s.Desired != nil && s.Desired.Forbidden != nil {
+		d.addCondition(argo.ProjectWarning, "a sync would be refused: "+s.Desired.Forbidden.Error())
+	}
 	if !MaySync(s) {
 		return false
 	}
@@ -61,13 +64,17 @@ func decideAutoSync(d *Decision, s *Snapshot, now time.Time) bool {
 	return true
 }
 
-// reportUnreleased tells a set's RollingSync of a sync that is due though no object differs, as when a hook changes.
+// reportUnreleased tells of a sync that is due though no object differs. A set's RollingSync needs every reason,
+// and people need to know of a changed hook.
 func reportUnreleased(d *Decision, s *Snapshot) {
-	owner := metav1.GetControllerOfNoCopy(s.App)
-	if owner == nil || owner.Kind != argo.SetKind.Kind || s.App.Spec.Automation() != nil || !s.App.Idle() {
+	if s.App.Spec.Automation() != nil || !s.App.Idle() {
 		return
 	}
 	if s.Desired == nil || s.Comparison == nil || s.Comparison.Status == engine.OutOfSync {
+		return
+	}
+	owner := metav1.GetControllerOfNoCopy(s.App)
+	if ofSet := owner != nil && owner.Kind == argo.SetKind.Kind; !ofSet && !s.Comparison.HooksChanged {
 		return
 	}
 	if reason := reasonToSync(s); reason != "" && (!released(s) || NamespaceChanged(s.App)) {
