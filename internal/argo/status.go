@@ -36,7 +36,8 @@ func (s Status) HasCondition(kind string) bool {
 
 // AwaitsRelease reports whether a condition says that a sync is due and does not run. No object need differ.
 func (s Status) AwaitsRelease() bool {
-	return slices.ContainsFunc([]string{SyncError, RolledBackWarning, WaitingWarning, UnreleasedWarning}, s.HasCondition)
+	signs := []string{SyncError, RolledBackWarning, WaitingWarning, UnreleasedWarning}
+	return slices.ContainsFunc(signs, s.HasCondition)
 }
 
 // The outcomes of a comparison.

@@ -41,7 +41,8 @@ OBJECT is KIND/NAME. You can leave it out if only one object has the action.`,
 		RunE: func(command *cobra.Command, args []string) error { return f.run(command.Context(), c, args) },
 	})
 	f.cluster.addDestinationFlag(command)
-	command.Flags().StringToStringVar(&f.parameters, "param", nil, "a parameter of the action, as NAME=VALUE (repeatable)")
+	command.Flags().StringToStringVar(&f.parameters, "param", nil,
+		"a parameter of the action, as NAME=VALUE (repeatable)")
 	command.Flags().BoolVar(&f.all, "all", false, "act on every object that has the action")
 	return command
 }
@@ -70,7 +71,8 @@ func (f *actionFlags) run(ctx context.Context, c *console, args []string) error 
 	request := actions.Request{Name: args[1], Parameters: f.parameters, Now: time.Now()}
 	for i, offer := range offers {
 		if err := inspected.Run(ctx, offer.Object, request); err != nil {
-			return fmt.Errorf("%s of %s, after %d of %d objects: %w", request.Name, offer.Object.Key, i, len(offers), err)
+			return fmt.Errorf("%s of %s, after %d of %d objects: %w",
+				request.Name, offer.Object.Key, i, len(offers), err)
 		}
 		if c.output != formatJSON {
 			_ = c.print(nil, func(w io.Writer) { fmt.Fprintf(w, "%s: ran %s\n", offer.Object.Key, request.Name) })

@@ -14,7 +14,7 @@ import (
 
 func (f *clusterFlags) addDestinationFlag(command *cobra.Command) {
 	command.Flags().StringVar(&f.destination, "destination-context", "",
-		"for an Application on another cluster: the kubeconfig's context of that cluster (default: one with its address)")
+		"the kubeconfig's context of an Application's own cluster (default: one with that cluster's address)")
 }
 
 // ownCluster returns a client of another cluster from the user's kubeconfig, or nil if that has none.
@@ -23,10 +23,10 @@ func (f *clusterFlags) ownCluster(server string) (*kube.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	chosen := f.destination
+	chosen, server := f.destination, strings.TrimSuffix(server, "/")
 	for _, name := range slices.Sorted(maps.Keys(all.Contexts)) {
 		cluster := all.Clusters[all.Contexts[name].Cluster]
-		if chosen == "" && cluster != nil && strings.TrimSuffix(cluster.Server, "/") == strings.TrimSuffix(server, "/") {
+		if chosen == "" && cluster != nil && strings.TrimSuffix(cluster.Server, "/") == server {
 			chosen = name
 		}
 	}

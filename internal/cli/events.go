@@ -39,7 +39,8 @@ func newEventsCommand(c *console) *cobra.Command {
 		RunE: func(command *cobra.Command, names []string) error {
 			apps, err := chosen.find(command.Context(), &cluster, names)
 			if err == nil {
-				_, err = reading[[]inspect.Event]{read: read, show: show}.run(command.Context(), c, apps, chosen.several(names))
+				each := reading[[]inspect.Event]{read: read, show: show}
+				_, err = each.run(command.Context(), c, apps, chosen.several(names))
 			}
 			return err
 		},

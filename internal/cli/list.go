@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,8 +50,9 @@ func newListCommand(c *console) *cobra.Command {
 	var f listFlags
 	command := &cobra.Command{
 		Use: "list", Short: "List apps, Applications and ApplicationSets", Args: arguments(0, 0),
-		Example: "  foresail list -A --health Degraded,Progressing\n  foresail list -n argocd --status Failed,ComparisonError",
-		RunE:    func(command *cobra.Command, _ []string) error { return f.run(command.Context(), c) },
+		Example: "  foresail list -A --health Degraded,Progressing\n" +
+			"  foresail list -n argocd --status Failed,ComparisonError",
+		RunE: func(command *cobra.Command, _ []string) error { return f.run(command.Context(), c) },
 	}
 	f.cluster.add(command)
 	f.selection.add(command)
@@ -92,10 +94,8 @@ func (f *listFlags) filter() (service.Filter, error) {
 	filter.Sync = f.sync
 	filter.Health = f.health
 	filter.Status = f.status
-	notConditions := slices.DeleteFunc(slices.Clone(f.status), func(word string) bool {
-		word = strings.ToLower(word)
-		return word != "error" && strings.HasSuffix(word, "error") || word != "warning" && strings.HasSuffix(word, "warning")
-	})
+	conditionType := regexp.MustCompile(`(?i).(error|warning)$`)
+	notConditions := slices.DeleteFunc(slices.Clone(f.status), conditionType.MatchString)
 	return filter, cmp.Or(err, checkWords("sync", f.sync, syncWords), checkWords("health", f.health, healthWords),
 		checkWords("status", notConditions, slices.Concat(syncWords[:2], healthWords, outcomeWords)))
 }

@@ -107,7 +107,8 @@ func (f *podLogFlags) choose(tree inspect.Tree) (inspect.Tree, error) {
 	}
 	if name := f.options.Container; name != "" {
 		known := pods[0].Containers()
-		pods = slices.DeleteFunc(pods, func(pod inspect.Object) bool { return !slices.Contains(pod.Containers(), name) })
+		lacksIt := func(pod inspect.Object) bool { return !slices.Contains(pod.Containers(), name) }
+		pods = slices.DeleteFunc(pods, lacksIt)
 		if len(pods) == 0 {
 			return nil, fmt.Errorf("no pod has the container %q; the first has %q", name, known)
 		}

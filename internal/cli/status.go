@@ -129,7 +129,8 @@ func (v *statusView) addCauses(ctx context.Context, app service.App) {
 	isUnwell := func(status health.Status) bool {
 		return !slices.Contains([]health.Status{health.None, health.Healthy, health.Suspended, health.Missing}, status)
 	}
-	if !isUnwell(v.Health) && !slices.ContainsFunc(v.Resources, func(r engine.Compared) bool { return isUnwell(r.Health) }) {
+	isAtFault := func(r engine.Compared) bool { return isUnwell(r.Health) }
+	if !isUnwell(v.Health) && !slices.ContainsFunc(v.Resources, isAtFault) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, causesTime)

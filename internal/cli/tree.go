@@ -47,7 +47,8 @@ func newTreeCommand(c *console) *cobra.Command {
 					}
 				})
 			}
-			_, err = reading[[]*treeNode]{read: readTree, show: show}.run(command.Context(), c, apps, chosen.several(names))
+			each := reading[[]*treeNode]{read: readTree, show: show}
+			_, err = each.run(command.Context(), c, apps, chosen.several(names))
 			return err
 		},
 	})
@@ -68,9 +69,10 @@ func readTree(ctx context.Context, app service.App) ([]*treeNode, error) {
 		}
 	}
 	roots, byUID := []*treeNode{}, map[types.UID]*treeNode{}
+	isKnown := func(owner inspect.Ref) bool { return byUID[owner.UID] != nil }
 	for _, found := range inspected.Nodes(tree) {
 		node := &treeNode{Node: found, Sync: statuses[found.Key]}
-		if i := slices.IndexFunc(node.ParentRefs, func(owner inspect.Ref) bool { return byUID[owner.UID] != nil }); i >= 0 {
+		if i := slices.IndexFunc(node.ParentRefs, isKnown); i >= 0 {
 			owner := byUID[node.ParentRefs[i].UID]
 			owner.Children = append(owner.Children, node)
 		} else {

@@ -140,7 +140,8 @@ func (p *Progress) Settle(op *state.Operation) {
 	}
 	for _, run := range op.Hooks {
 		if p.Step(run.Step) == nil {
-			lost := &plan.Step{ID: run.Step, Action: plan.RunHook, Key: run.Key, Phase: plan.Phase(run.Phase), Hook: true}
+			lost := &plan.Step{ID: run.Step, Action: plan.RunHook, Key: run.Key, Hook: true}
+			lost.Phase = plan.Phase(run.Phase)
 			p.addPlan(&plan.Plan{Steps: []*plan.Step{lost}})
 			p.Step(run.Step).Status = Stopped
 		}
@@ -174,5 +175,6 @@ func (s *StepProgress) settle(run state.HookRun) {
 }
 
 var statusOfRun = map[state.Outcome]Status{
-	state.Running: Running, state.Succeeded: Done, state.Failed: Failed, state.Unknown: Unknown, state.Terminated: Stopped,
+	state.Running: Running, state.Succeeded: Done, state.Failed: Failed,
+	state.Unknown: Unknown, state.Terminated: Stopped,
 }

@@ -67,7 +67,8 @@ func TestASyncFailHookThatSharesASecret(t *testing.T) {
 
 	p := r.record.Snapshot()
 	own, forHook := p.Step("secret"), p.Step(p.Step("alert").Needs[0].Step)
-	if own.Phase != plan.Sync || own.Status != event.Stopped || forHook.Phase != plan.SyncFail || forHook.Status != event.Done {
+	if own.Phase != plan.Sync || own.Status != event.Stopped ||
+		forHook.Phase != plan.SyncFail || forHook.Status != event.Done {
 		t.Errorf("the sync's step is %+v, and the hook's %+v", own, forHook)
 	}
 	var result event.Result

@@ -128,8 +128,8 @@ func (f *causeFinder) look(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	q := inspect.CauseQuery{Logs: true, NoHooks: true, Only: func(key manifest.Key) bool { return whole || awaited[key] }}
-	causes, err := Causes(ctx, app, q)
+	only := func(key manifest.Key) bool { return whole || awaited[key] }
+	causes, err := Causes(ctx, app, inspect.CauseQuery{Logs: true, NoHooks: true, Only: only})
 	if err != nil {
 		return
 	}

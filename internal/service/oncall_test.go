@@ -87,7 +87,8 @@ func TestTheCauseOfBadHealth(t *testing.T) {
 			"exit code 7", "  | cannot log in with"))
 		l.Start("terminate", "shop").Exits(0)
 
-		l.Start(append(l.SyncArgs(apptest.Shop("3", nil, script{"waiting": "ImagePullBackOff"})), "--no-wait")...).Exits(0)
+		noImage := apptest.Shop("3", nil, script{"waiting": "ImagePullBackOff"})
+		l.Start(append(l.SyncArgs(noImage), "--no-wait")...).Exits(0)
 		l.Start("wait", "shop", "--health").Says("container main: ImagePullBackOff")
 		pods, err := l.Client.CoreV1().Pods(l.Target).List(t.Context(), metav1.ListOptions{LabelSelector: "app=web"})
 		if err != nil {
@@ -95,7 +96,8 @@ func TestTheCauseOfBadHealth(t *testing.T) {
 		}
 		for _, pod := range pods.Items {
 			l.Apply(t, l.Target, fmt.Sprintf(`{apiVersion: v1, kind: Event, metadata: {name: %s}, type: Warning,
-				reason: Failed, message: no such image, involvedObject: {kind: Pod, namespace: %s, name: %[1]s, uid: %[3]s}}`,
+				reason: Failed, message: no such image,
+				involvedObject: {kind: Pod, namespace: %s, name: %[1]s, uid: %[3]s}}`,
 				pod.Name, l.Target, pod.UID))
 		}
 		l.Start("status", "shop").Exits(0, "container main: ImagePullBackOff", "last warning: Failed: no such image")
@@ -134,7 +136,8 @@ func TestPodsOfAnotherCluster(t *testing.T) {
 	config := fmt.Sprintf(`{"bearerToken": %q, "tlsClientConfig": {"insecure": true}}`, admin.BearerToken)
 	l.Apply(t, l.Home, fmt.Sprintf(`{apiVersion: v1, kind: Secret,
 		metadata: {name: east, labels: {argocd.argoproj.io/secret-type: cluster}},
-		stringData: {name: east, server: %q, config: %q}}`, strings.Replace(admin.Host, "127.0.0.1", "localhost", 1), config))
+		stringData: {name: east, server: %q, config: %q}}`,
+		strings.Replace(admin.Host, "127.0.0.1", "localhost", 1), config))
 	l.Patch(t, applicationVersion, "Application", l.Home, "shop", "{spec: {destination: {server: null, name: east}}}")
 	l.Serve().Start("sync", "shop").Exits(0)
 	l.Start("tree", "shop").Exits(0, "Pod/web-")

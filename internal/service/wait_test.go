@@ -8,7 +8,8 @@ import (
 )
 
 func automate(t *testing.T, l *apptest.Lab) {
-	l.Patch(t, applicationVersion, "Application", l.Home, "shop", "{spec: {syncPolicy: {automated: {}, retry: {limit: 0}}}}")
+	l.Patch(t, applicationVersion, "Application", l.Home, "shop",
+		"{spec: {syncPolicy: {automated: {}, retry: {limit: 0}}}}")
 }
 
 func TestAPipelineWaitsForItsOwnCommit(t *testing.T) {
@@ -19,7 +20,8 @@ func TestAPipelineWaitsForItsOwnCommit(t *testing.T) {
 	l.Start("wait", "shop", "--revision", "").Exits(1, "--revision is empty")
 	l.Start("wait", "shop", "--revision", "abcdef0", "--timeout", "2s").Exits(1, "timed out")
 
-	second := l.Commit(apptest.Shop("2", script{"until": "go", "log": "applied 42 migrations"}, script{"until": "ready"}))
+	hook := script{"until": "go", "log": "applied 42 migrations"}
+	second := l.Commit(apptest.Shop("2", hook, script{"until": "ready"}))
 	wait := l.Start("wait", "shop", "--revision", second[:8]).Says("Job/migrate waiting")
 	l.Release("go")
 	wait.Says("waiting for health: Deployment/web")
@@ -67,7 +69,8 @@ func TestSeveralAppsByNameLabelAndProject(t *testing.T) {
 	}
 	l.Start("refresh", "--project", "default").Exits(1, "twin: OutOfSync and Missing", "1 of 3 apps failed: broken")
 	for _, filter := range [][]string{{"--sync", "unknown"}, {"--status", "ComparisonError"}, {"-l", "role=broken"}} {
-		if text := l.Start(append([]string{"list"}, filter...)...).Exits(0, "ComparisonError"); strings.Contains(text, "twin") {
+		text := l.Start(append([]string{"list"}, filter...)...).Exits(0, "ComparisonError")
+		if strings.Contains(text, "twin") {
 			t.Errorf("%v lists too much:\n%s", filter, text)
 		}
 	}

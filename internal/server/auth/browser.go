@@ -92,7 +92,8 @@ func (s *Service) beginSignIn(w http.ResponseWriter, r *http.Request) {
 	o := now.provider.config
 	var options []oauth2.AuthCodeOption
 	if len(o.RequestedIDTokenClaims) > 0 {
-		claims, _ := json.Marshal(map[string]map[string]Claim{"id_token": o.RequestedIDTokenClaims}) // they always encode
+		asked := map[string]map[string]Claim{"id_token": o.RequestedIDTokenClaims}
+		claims, _ := json.Marshal(asked) // they always encode
 		options = append(options, oauth2.SetAuthURLParam("claims", string(claims)))
 	}
 	if o.DomainHint != "" {
@@ -142,7 +143,8 @@ func (s *Service) admit(r *http.Request, now *snapshot, attempt sso.Attempt) (st
 		return "", err
 	}
 	if groups == nil && grant.Overflows() {
-		s.log.Warn("a user's groups do not fit in the ID token: set azure.enableUserGroupOverageClaim", "user", who.name)
+		s.log.Warn("a user's groups do not fit in the ID token: set azure.enableUserGroupOverageClaim",
+			"user", who.name)
 	}
 	s.log.Info("signed in", "user", who.name)
 	return token, nil

@@ -49,7 +49,8 @@ func (c Cookies) Begin(
 	w http.ResponseWriter, r *http.Request, config oauth2.Config, next string, options ...oauth2.AuthCodeOption,
 ) string {
 	prefix := c.cookie("").Name
-	open := slices.DeleteFunc(r.Cookies(), func(held *http.Cookie) bool { return !strings.HasPrefix(held.Name, prefix) })
+	isOther := func(held *http.Cookie) bool { return !strings.HasPrefix(held.Name, prefix) }
+	open := slices.DeleteFunc(r.Cookies(), isOther)
 	for _, oldest := range open[:max(0, len(open)-mostAttempts+1)] { // a browser sends the oldest first
 		http.SetCookie(w, c.cookie(strings.TrimPrefix(oldest.Name, prefix)))
 	}

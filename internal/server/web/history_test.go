@@ -48,9 +48,9 @@ func TestTheHistoryOfASyncThatFailsIsTrue(t *testing.T) {
 	b.sees(".panel > p", "Failed")
 	b.tab("history")
 	b.sees(row("Job/migrate", "run"), "tried before")
-	stages := strings.Fields(b.text(".timeline .stage-name"))
-	if text := b.text(".timeline .row:has([title^='Secret/database']) .stage-name"); text != "PreSync\nSyncFail\nClean-up" {
-		t.Errorf("the Secret's steps are in the stages %q, of %q", text, stages)
+	stages := b.text(".timeline .row:has([title^='Secret/database']) .stage-name")
+	if stages != "PreSync\nSyncFail\nClean-up" {
+		t.Errorf("the Secret's steps are in the stages %q", stages)
 	}
 
 	l.Start(l.SyncArgs(onFailure)...).Exits(1)

@@ -80,7 +80,8 @@ func TestASignInEndsTheBrowsersEarlierSession(t *testing.T) {
 	earlier := client.Jar.Cookies(&url.URL{Scheme: "http", Host: strings.TrimPrefix(origin, "http://")})[0]
 	ask(t, client, "POST", origin+"/api/session", fmt.Sprintf(`{"token": %q}`, second))
 	refresh := origin + "/api/apps/application/" + l.Home + "/shop/refresh"
-	if code, _ := ask(t, newClient(), "POST", refresh, "{}", "Cookie", earlier.String()); code != http.StatusUnauthorized {
+	code, _ := ask(t, newClient(), "POST", refresh, "{}", "Cookie", earlier.String())
+	if code != http.StatusUnauthorized {
 		t.Errorf("the earlier session gave %d", code)
 	}
 	for name, want := range map[string]int{"first": http.StatusUnauthorized, "second": http.StatusOK} {
@@ -119,5 +120,7 @@ func TestGroupsThatAreNotInTheIDToken(t *testing.T) {
 		t.Errorf("groups without a role gave %d", code)
 	}
 	grant("from-graph")
-	testcluster.Eventually(t, "the groups of Graph to count", func() bool { return status(overflowing) == http.StatusOK })
+	testcluster.Eventually(t, "the groups of Graph to count", func() bool {
+		return status(overflowing) == http.StatusOK
+	})
 }

@@ -39,7 +39,8 @@ type runView struct {
 
 func viewsOfHooks(runs []state.HookRun) (views []hookView) {
 	for _, hook := range runs {
-		views = append(views, hookView{hook.Step, hook.String(), hook.Phase, hook.Outcome, hook.ExitCode, hook.Log != ""})
+		views = append(views,
+			hookView{hook.Step, hook.String(), hook.Phase, hook.Outcome, hook.ExitCode, hook.Log != ""})
 	}
 	return views
 }
