@@ -100,7 +100,7 @@ func (w *Walk) judgeApplication(ctx context.Context, n *fleet.Node, a *App) {
 	app.Warnings = slices.Concat(ownWarnings(rendered.Warnings, rendered.Alike), warnings, app.Warnings)
 	a.judgeManifests(spec, app)
 	if rendered.Random {
-		a.note(RandomValues, "its chart makes random values, so the first sync replaces them; after that it stays Synced")
+		a.note(RandomValues, "its chart makes random values: the first sync replaces them, then it stays Synced")
 	}
 }
 

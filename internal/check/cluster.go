@@ -29,7 +29,7 @@ var (
 
 	deployments = typeOf(schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}, "deployments")
 	configMaps  = typeOf(manifest.ConfigMap.WithVersion("v1"), "configmaps")
-	operators   = typeOf(schema.GroupVersionKind{Group: argo.SetKind.Group, Version: "v1beta1", Kind: "ArgoCD"}, "argocds")
+	operators   = typeOf(schema.FromAPIVersionAndKind("argoproj.io/v1beta1", "ArgoCD"), "argocds")
 )
 
 func typeOf(gvk schema.GroupVersionKind, resource string) kube.Type {
@@ -131,7 +131,8 @@ func (c *Cluster) linkParents() {
 			}
 		}
 		if owner := metav1.GetControllerOfNoCopy(live); owner != nil {
-			if i := slices.IndexFunc(c.Sets, func(set *manifest.Live) bool { return set.GetUID() == owner.UID }); i >= 0 {
+			i := slices.IndexFunc(c.Sets, func(set *manifest.Live) bool { return set.GetUID() == owner.UID })
+			if i >= 0 {
 				c.parents[live.Key()] = c.Sets[i]
 			}
 		}

@@ -76,7 +76,8 @@ func (a *App) judgeManifests(spec *appspec.App, app *plan.App) *plan.Plan {
 		a.noteObjects(rule.cause, keysOf(app, rule.applies), rule.what)
 	}
 	if !spec.Settings.HasHealthScript(manifest.Application) {
-		a.noteObjects(ChildrenGate, gatingChildren(app, a.Name), "later waves and hooks wait until these are synced and healthy")
+		a.noteObjects(ChildrenGate, gatingChildren(app, a.Name),
+			"later waves and hooks wait until these are synced and healthy")
 	}
 	a.cluster = clusterOf(spec)
 	a.ships = keysOf(app, func(r *plan.Resource) bool { return !r.IsHook() })

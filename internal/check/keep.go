@@ -30,8 +30,9 @@ func (k Keep) shownBy(name string) Keep {
 }
 
 var (
-	keepDex = Keep{Subject: "Dex", Advice: "Foresail runs no Dex. Run it yourself, or point oidc.config at your provider"}
-
+	keepDex = Keep{
+		Subject: "Dex", Advice: "Foresail runs no Dex. Run it yourself, or point oidc.config at your provider",
+	}
 	keepPlugins = Keep{Subject: "Plugins", Advice: "move their sidecars from argocd-repo-server to Foresail's pods"}
 
 	keepImageUpdater = Keep{
@@ -65,7 +66,7 @@ var (
 		Subject: "Credential programs of clusters", Advice: "add them to Foresail's image",
 	}
 	keepIdentity = Keep{
-		Subject: "Cloud identity", Advice: "give Foresail's pods the identity with which Argo CD reaches these clusters",
+		Subject: "Cloud identity", Advice: "give Foresail's pods Argo CD's identity for these clusters",
 	}
 )
 

@@ -179,7 +179,7 @@ func (a *App) excuseReader(ctx context.Context, client *kube.Client, c *engine.C
 	if excused && !slices.ContainsFunc(c.Resources, differs) {
 		c.Status = engine.Synced
 	}
-	a.noteObjects(NeedsDryRun, unsure, "these may differ, and the dry run that would tell needs the right to patch them")
+	a.noteObjects(NeedsDryRun, unsure, "these may differ, and a dry run needs the right to patch them")
 	return nil
 }
 
@@ -219,7 +219,8 @@ func (a *App) judgeComparison(application *argo.Application, revision string, p 
 		i := slices.IndexFunc(c.Resources, func(item engine.Compared) bool { return item.Health == c.Health })
 		because := ""
 		if i >= 0 {
-			because = strings.TrimSuffix(fmt.Sprintf(", because of %s: %s", c.Resources[i].Key, c.Resources[i].Message), ": ")
+			item := c.Resources[i]
+			because = strings.TrimSuffix(fmt.Sprintf(", because of %s: %s", item.Key, item.Message), ": ")
 		}
 		a.note(StatusChanges, "it is %s now, and would be %s%s", was, c.Health, because)
 	}
@@ -231,7 +232,8 @@ func wasSyncedAt(application *argo.Application, revision string) bool {
 		return false
 	}
 	last := history[len(history)-1]
-	return strings.Join(last.AllRevisions(), ",") == revision && argo.Equal(last.AllSources(), application.Spec.AllSources())
+	return strings.Join(last.AllRevisions(), ",") == revision &&
+		argo.Equal(last.AllSources(), application.Spec.AllSources())
 }
 
 func (s *Sync) String() string {

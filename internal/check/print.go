@@ -66,7 +66,8 @@ func (r *Report) Markdown(w io.Writer, diffs bool) {
 		fmt.Fprint(w, "\n#### Also keep or move\n\n")
 	}
 	for _, keep := range r.Keep {
-		fmt.Fprintf(w, "- **%s** (%s): %s\n", keep.Subject, markdown.Code(strings.Join(keep.Because, ", ")), keep.Advice)
+		because := markdown.Code(strings.Join(keep.Because, ", "))
+		fmt.Fprintf(w, "- **%s** (%s): %s\n", keep.Subject, because, keep.Advice)
 	}
 	if len(r.Warnings) > 0 {
 		fmt.Fprint(w, "\n#### Warnings\n\n")

@@ -39,7 +39,7 @@ func (a *App) judgeSet(set *argo.ApplicationSet, result *generate.Result, catalo
 		a.note(Warning, "%s", warning)
 	}
 	if len(set.Spec.Strategy.Steps()) > 0 && catalog.Parameters[progressiveSyncsKey] == "" {
-		a.note(RollingSync, "its RollingSync takes effect, which Argo CD ignores unless progressive syncs are enabled; "+
+		a.note(RollingSync, "its RollingSync takes effect, which Argo CD ignores without progressive syncs; "+
 			"to keep it off, set %s to false", progressiveSyncsKey)
 	}
 }

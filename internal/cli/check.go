@@ -21,8 +21,8 @@ func (c *console) checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check [APP...]",
 		Short: "Say whether an installation of Argo CD can move to Foresail",
-		Long: `Reads the Applications, sets, projects and settings of a cluster, or with --checkout those of a repository, and
-renders every app. Each gets a verdict: moves, differs, blocked, or unchecked if something that it needs is out of
+		Long: `Reads the Applications, sets, projects and settings of a cluster, or with --checkout those of a repository,
+and renders every app. Each gets a verdict: moves, differs, blocked, or unchecked if something that it needs is out of
 reach. In a cluster it also says what the first sync would write. It changes nothing. It prints text, json or markdown.
 It exits 0 if nothing is blocked, 1 if something is, and 2 after an error.`,
 		Example: "  foresail check -n argocd\n" +
@@ -43,13 +43,14 @@ It exits 0 if nothing is blocked, 1 if something is, and 2 after an error.`,
 		},
 	}
 	flags := command.Flags()
-	f.argoFlags.add(command)
+	f.add(command)
 	f.checkout.add(flags)
 	f.addKustomizeFlags(flags)
 	flags.StringSliceVar(&f.checkout.tree.Revisions, "revision", nil,
 		"targetRevision that the checkout stands for (repeatable; default: its branch, the default branch, and HEAD)")
 	flags.StringVar(&f.checkout.tree.Clusters, "clusters", "", "file with the checkout's cluster Secrets")
-	flags.StringVar(&f.request.Flags.KubeVersion, "kube-version", "", "version of Kubernetes that a checkout's charts see")
+	flags.StringVar(&f.request.Flags.KubeVersion, "kube-version", "",
+		"version of Kubernetes that a checkout's charts see")
 	flags.StringSliceVar(&f.request.Flags.APIVersions, "api-versions", nil,
 		"more API versions for a checkout's charts to see (repeatable)")
 	flags.BoolVar(&f.diff, "diff", false, "print the diff of what the first sync would write")

@@ -42,7 +42,8 @@ func TestCheckGivesEachAppOfACheckoutItsVerdict(t *testing.T) {
 			applicationDoc("lost", "path: nowhere") + applicationDoc("custom", "path: shop, plugin: {name: cue}") +
 			applicationDoc("next", "path: shop, targetRevision: next") +
 			strings.Replace(applicationDoc("far", "path: ."), ownURL, other.URL, 1) +
-			strings.Replace(applicationDoc("tenant", "path: shop"), "default\n", "narrow\n", 1) + folderSet("teams", "teams/*"),
+			strings.Replace(applicationDoc("tenant", "path: shop"), "default\n", "narrow\n", 1) +
+			folderSet("teams", "teams/*"),
 		"apps/settings.yaml": `
 {apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm}, data: {dex.config: "connectors: [swordfish]"}}
 ---
@@ -80,6 +81,10 @@ func TestCheckGivesEachAppOfACheckoutItsVerdict(t *testing.T) {
 	g.write(fileSet{"apps/all.yaml": applicationDoc("custom", "path: shop, plugin: {name: cue}")})
 	g.onCheckout("check", 0)
 	g.onCheckout("check --strict", 1)
+	g.write(fileSet{"cue.yaml": `{apiVersion: argoproj.io/v1alpha1, kind: ConfigManagementPlugin, metadata: {name: cue},
+  spec: {generate: {command: [cat, all.yaml]}}}`})
+	wantText(t, g.onCheckout("check --strict", 0, "--plugin", g.path("cue.yaml")), "differs    Application/custom",
+		"moves      Application/root")
 	wantText(t, g.onCheckout("check shop", 2), "use --root")
 	wantText(t, g.onCheckout("check -l a=b", 2), "--selector is for a cluster")
 	wantText(t, g.onCheckout("check", 2, "--root", g.path("shop/all.yaml")), "holds no Application")

@@ -17,8 +17,9 @@ func (c *console) lintCheckout(command *cobra.Command, f *lintFlags, args []stri
 	if len(args) > 0 {
 		return errors.New("give either NAME SOURCE or --checkout, not both")
 	}
-	err := refuseFlags(command, "is for one source, not for a checkout", "application", "path", "chart", "values", "set",
-		"set-string", "set-file", "patches", "references", "sync-option", "cmd-params")
+	err := refuseFlags(command, "is for one source, not for a checkout",
+		"application", "path", "chart", "values", "set", "set-string", "set-file",
+		"patches", "references", "sync-option", "cmd-params")
 	if err != nil {
 		return err
 	}

@@ -27,11 +27,12 @@ func (c *console) moveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "move [APP...]",
 		Short: "Move Applications and sets from Argo CD to Foresail, or back",
-		Long: `Checks each app, marks it for Foresail's controller, and waits until that has taken it over. It stops at the first
-app that cannot move, or that is not as it was afterwards. Children go before their parents, and sets last.
+		Long: `Checks each app, marks it for Foresail's controller, and waits until that has taken it over. It stops at
+the first app that cannot move, or that is not as it was afterwards. Children go before their parents, and sets last.
 APP is NAME, NAMESPACE/NAME or applicationset/NAME. A set brings its Applications along.
 It exits 0 if all have moved, 1 if it stopped, and 2 after an error.`,
-		Example:     "  foresail move shop -n argocd\n  foresail move --all --dry-run\n  foresail move -l team=web --back",
+		Example: "  foresail move shop -n argocd\n  foresail move --all --dry-run\n" +
+			"  foresail move -l team=web --back",
 		Annotations: map[string]string{verdictCommand: "true"},
 		RunE: func(command *cobra.Command, args []string) error {
 			if named := len(args) > 0 || f.selector != ""; named == f.all {
@@ -45,11 +46,12 @@ It exits 0 if all have moved, 1 if it stopped, and 2 after an error.`,
 			})
 		},
 	}
-	f.argoFlags.add(command)
+	f.add(command)
 	flags := command.Flags()
 	flags.BoolVar(&f.all, "all", false, "move every Application and set")
 	flags.BoolVar(&f.options.Back, "back", false, "move to Argo CD")
-	flags.BoolVar(&f.options.DryRun, "dry-run", false, "show what would move and what would be refused, and change nothing")
+	flags.BoolVar(&f.options.DryRun, "dry-run", false,
+		"show what would move and what would be refused, and change nothing")
 	flags.BoolVar(&f.options.Force, "force", false,
 		"also move an app that is blocked or unchecked, or that the move would change")
 	flags.DurationVar(&f.options.Timeout, "timeout", 5*time.Minute, "how long each app or set may take")

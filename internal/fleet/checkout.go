@@ -101,7 +101,9 @@ func (t WorkTree) start(ctx context.Context, w *Walker) (Start, error) {
 var ErrNoRoots = errors.New("the checkout has no Application or ApplicationSet: " +
 	"if they are elsewhere or in a chart, name them with --root")
 
-func (t WorkTree) read(ctx context.Context, w *Walker, file string, found []*manifest.Object) ([]*manifest.Object, error) {
+func (t WorkTree) read(
+	ctx context.Context, w *Walker, file string, found []*manifest.Object,
+) ([]*manifest.Object, error) {
 	name, inside := t.Checkout.Locate(file)
 	if !inside || file == "-" {
 		data, err := w.options.Renderer.ReadFile(file)

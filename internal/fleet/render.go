@@ -97,6 +97,7 @@ func (w *Walker) render(ctx context.Context, app *appspec.App, first render.Clus
 	request := app.Request(nil, app.Spec.AllSources(), nil)
 	request.Keys = w.options.Request.Keys
 	request.Plugins = w.options.Request.Plugins
+	request.SharedPlugins = true
 	request.Flags = w.options.Request.Flags
 	request.Local = w.options.Repository.local
 	request.Placeholders = &render.Placeholders{Key: w.options.Cache.key, Other: first != nil}

@@ -139,8 +139,9 @@ func (l *linter) refuse(err error) {
 		}
 		l.findings = append(l.findings, Finding{
 			Rule: invalid, Severity: Error, Origin: fault.Origin, Object: fault.Key, Message: fault.Err.Error(),
-			Consequence: l.either("The sync is refused before any write.", "Argo CD does not do what the manifest asks."),
-			Fix:         "Correct the manifest, then lint again: this fault may hide others.",
+			Consequence: l.either("The sync is refused before any write.",
+				"Argo CD does not do what the manifest asks."),
+			Fix: "Correct the manifest, then lint again: this fault may hide others.",
 		})
 	}
 }

@@ -20,22 +20,11 @@ const (
 )
 
 func (m *mover) application(ctx context.Context, step *Step, live *manifest.Live) error {
-	current, err := m.read(ctx, live)
-	if err != nil {
-		return err
-	}
-	if current.isMarked() != m.Back {
-		step.Outcome = Unchanged
-		return nil
-	}
-	parent := m.cluster.Parent(live)
-	if err := m.checkWriter(ctx, current, parent); err != nil {
-		return err
-	}
 	before, err := m.prepare(ctx, step, live)
 	if err != nil {
 		return err
 	}
+	parent := m.cluster.Parent(live)
 	inSet := parent != nil && isSet(parent)
 	if inSet && !m.Back {
 		if err := m.preserveMarks(ctx, step, parent); err != nil {
@@ -180,7 +169,7 @@ func (m *mover) verify(ctx context.Context, step *Step, live *manifest.Live, bef
 			return false, errors.Join(err, statusChanges(before.app, after.app))
 		}
 		if unsettled = handOverLeft(after, m.Back); unsettled != nil {
-			return false, nil
+			return false, nil //nolint:nilerr // It is reported if the time runs out.
 		}
 		if unsettled = statusChanges(before.app, after.app); unsettled == nil {
 			step.note("%s and %s under %s", after.app.Status.Sync.Status, after.app.Status.Health.Status, m.tool())

@@ -41,7 +41,8 @@ func TestThereAndBackWithALiveArgoCD(t *testing.T) {
 	testargocd.Require(t)
 	i := newInstallation(t)
 	argoProxy := i.Cluster.Proxy(t)
-	argoCD := testargocd.Start(t, testargocd.Options{Cluster: i.Cluster, Namespace: i.NS, Kubeconfig: argoProxy.Kubeconfig})
+	argoCD := testargocd.Start(t,
+		testargocd.Options{Cluster: i.Cluster, Namespace: i.NS, Kubeconfig: argoProxy.Kubeconfig})
 	argoSets := argoCD.StartSets()
 	i.serve()
 

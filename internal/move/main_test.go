@@ -74,7 +74,8 @@ func (i *installation) wantMarked(want bool, apps ...*testcontroller.App) {
 	i.t.Helper()
 	for _, app := range apps {
 		annotations := app.Get().Annotations
-		if got := annotations[argo.ManagedAnnotation] == "true" && annotations[argo.SkipAnnotation] == "true"; got != want {
+		got := annotations[argo.ManagedAnnotation] == "true" && annotations[argo.SkipAnnotation] == "true"
+		if got != want {
 			i.t.Fatalf("%s is marked: %t, want %t", app.Name, got, want)
 		}
 	}

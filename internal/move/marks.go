@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/retry"
 
 	"foresail.dev/foresail/internal/argo"
@@ -81,7 +82,8 @@ func (m *mover) update(ctx context.Context, live *manifest.Live, decide func(obj
 		if patch == nil || err != nil {
 			return err
 		}
-		manifest.Ensure(patch, "metadata")["resourceVersion"] = manifest.Field(fields(current), "metadata", "resourceVersion")
+		version := manifest.String(fields(current), "metadata", "resourceVersion")
+		manifest.Ensure(patch, "metadata")["resourceVersion"] = version
 		_, err = m.client.Patch(ctx, refOf(live), patch, kube.WriteOptions{Manager: FieldManager, DryRun: m.DryRun})
 		return err
 	})
@@ -130,7 +132,7 @@ func (m *mover) preserveMarks(ctx context.Context, step *Step, set *manifest.Liv
 	changed := false
 	err := m.update(ctx, set, func(current object) (fields, error) {
 		names := current.preserved()
-		missing := slices.DeleteFunc(slices.Clone(marks), func(mark string) bool { return slices.Contains(names, mark) })
+		missing := sets.List(sets.New(marks...).Delete(names...))
 		changed = len(missing) > 0
 		switch {
 		case !changed:
@@ -153,7 +155,8 @@ func (m *mover) preserveMarks(ctx context.Context, step *Step, set *manifest.Liv
 // forgetMarks undoes preserveMarks, once none of the set's Applications has them.
 func (m *mover) forgetMarks(ctx context.Context, set *manifest.Live) error {
 	members, err := m.members(ctx, set)
-	if err != nil || slices.ContainsFunc(members, func(app *manifest.Live) bool { return object(app.Object).isMarked() }) {
+	isMarked := func(app *manifest.Live) bool { return object(app.Object).isMarked() }
+	if err != nil || slices.ContainsFunc(members, isMarked) {
 		return err
 	}
 	return m.update(ctx, set, func(current object) (fields, error) {

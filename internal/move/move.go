@@ -128,15 +128,29 @@ func (m *mover) move(ctx context.Context, step *Step, live *manifest.Live) {
 	ctx, cancel := context.WithTimeoutCause(ctx, m.Timeout, errTimeout)
 	defer cancel()
 	step.Outcome = Refused
-	work := m.application
-	if isSet(live) {
-		work = m.set
-	}
-	err := work(ctx, step, live)
+	err := m.try(ctx, step, live)
 	if cause := context.Cause(ctx); err != nil && cause != nil && !errors.Is(err, cause) {
 		err = errors.Join(cause, err)
 	}
 	step.Problems = messages(err)
+}
+
+func (m *mover) try(ctx context.Context, step *Step, live *manifest.Live) error {
+	current, err := m.read(ctx, live)
+	if err != nil {
+		return err
+	}
+	if current.isMarked() != m.Back {
+		step.Outcome = Unchanged
+		return nil
+	}
+	if err := m.checkWriter(ctx, current, m.cluster.Parent(live)); err != nil {
+		return err
+	}
+	if isSet(live) {
+		return m.set(ctx, step, live, current)
+	}
+	return m.application(ctx, step, live)
 }
 
 func messages(err error) (texts []string) {

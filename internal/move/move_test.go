@@ -34,13 +34,14 @@ func (i *installation) synced(app *testcontroller.App, value string, patches ...
 func TestCheckSaysWhatTheFirstSyncWouldWrite(t *testing.T) {
 	i := newInstallation(t)
 	same := i.App("same")
-	i.synced(same, "1", "metadata: {labels: {team: web}, annotations: {argocd-image-updater.argoproj.io/image-list: a}}")
+	i.synced(same, "1", "metadata: {labels: {team: web}}",
+		"metadata: {annotations: {argocd-image-updater.argoproj.io/image-list: a}}")
 	i.synced(same.Sibling("drifted"), "2")
 	i.run("check --diff", 0, "differs    Application/drifted",
 		"starts by itself, and would update ConfigMap/drifted; run Job/migrate", `-  V: "2"`,
 		"moves      Application/same", "Image Updater (same)", "1 can move unchanged, 1 with differences")
 	i.run("check -l team=web", 0, "1 can move unchanged, 0 with differences")
-	i.run("check smae", 2, `no Application or ApplicationSet "smae"`)
+	i.run("check sane", 2, `no Application or ApplicationSet "sane"`)
 
 	i.Cluster.Apply(t, i.NS, fmt.Sprintf(`
 apiVersion: rbac.authorization.k8s.io/v1
@@ -71,7 +72,8 @@ func TestMoveStopsBeforeAnAppThatWouldChange(t *testing.T) {
 	i.synced(c, "1")
 	i.run("move", 2, "--all")
 	i.run("move a", 2, "no controller of Foresail's runs")
-	i.run("move --all --dry-run", 1, "would-move  Application/a", "refused     Application/b", "2 would move, 1 refused")
+	i.run("move --all --dry-run", 1, "would-move  Application/a", "refused     Application/b",
+		"2 would move, 1 refused")
 	i.wantNoWrites()
 
 	i.serve()
@@ -101,7 +103,8 @@ func TestMoveLeavesWhatIsBusyPausedOrMarkedInGit(t *testing.T) {
 
 	child, parent := busy.Sibling("child"), busy.Sibling("parent")
 	child.Write(ConfigMap("child"))
-	marks := fmt.Sprintf("metadata: {annotations: {%s: 'true', %s: 'true'}}", argo.SkipAnnotation, argo.ManagedAnnotation)
+	marks := fmt.Sprintf("metadata: {annotations: {%s: 'true', %s: 'true'}}",
+		argo.SkipAnnotation, argo.ManagedAnnotation)
 	parent.Commit(child.Doc(automated, marks))
 	parent.Create(automated, marks)
 	parent.AwaitSynced()

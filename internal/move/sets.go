@@ -16,18 +16,7 @@ import (
 	"foresail.dev/foresail/internal/manifest"
 )
 
-func (m *mover) set(ctx context.Context, step *Step, live *manifest.Live) error {
-	current, err := m.read(ctx, live)
-	if err != nil {
-		return err
-	}
-	if current.isMarked() != m.Back {
-		step.Outcome = Unchanged
-		return nil
-	}
-	if err := m.checkWriter(ctx, current, m.cluster.Parent(live)); err != nil {
-		return err
-	}
+func (m *mover) set(ctx context.Context, step *Step, live *manifest.Live, current object) error {
 	if m.Back {
 		return m.setBack(ctx, step, live)
 	}

@@ -30,7 +30,9 @@ func TestWhatIsNotAsItWas(t *testing.T) {
 			s.app.Status.OperationState = &argo.OperationState{Phase: "Succeeded", StartedAt: metav1.Now()}
 		},
 		"SyncError: no": func(s *snapshot) {
-			s.app.Status.Conditions = []argo.Condition{{Type: argo.SyncError, Message: "no"}, {Type: argo.ManifestWarning}}
+			s.app.Status.Conditions = []argo.Condition{
+				{Type: argo.SyncError, Message: "no"}, {Type: argo.ManifestWarning},
+			}
 		},
 	} {
 		before, after := atRest(), atRest()

@@ -102,7 +102,7 @@ func (s *session) renderAll(ctx context.Context) (*Result, error) {
 		return nil, errors.New("values were given, but the source is not a Helm chart: " +
 			"use --patches to change other sources")
 	}
-	if len(s.request.Plugins) > 0 && !slices.Contains(result.Types, TypePlugin) {
+	if len(s.request.Plugins) > 0 && !s.request.SharedPlugins && !slices.Contains(result.Types, TypePlugin) {
 		s.out.Warnf("--plugin was given, but no source uses a plugin")
 	}
 	for _, patch := range s.request.Patches {

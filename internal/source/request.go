@@ -42,6 +42,8 @@ type Request struct {
 	Flags Flags
 	// Plugins run on this machine. Only the command line has any.
 	Plugins []plugin.Plugin
+	// SharedPlugins says that the Plugins are for many apps, so this one may use none.
+	SharedPlugins bool
 	// PreviousTypes is Result.Types of the app's last good render. With it, a sidecar that is down fails the render.
 	PreviousTypes []string
 	// HardRefresh asks repositories again even for a chart version that is already known.

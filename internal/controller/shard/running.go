@@ -11,7 +11,8 @@ import (
 
 // Running reports whether a replica holds a shard in a namespace.
 func Running(ctx context.Context, client *kube.Client, namespace string) (bool, error) {
-	page, err := client.List(ctx, kube.Query{Type: kube.Leases, Namespace: namespace, Labels: roleLabel + "=" + shardRole})
+	query := kube.Query{Type: kube.Leases, Namespace: namespace, Labels: roleLabel + "=" + shardRole}
+	page, err := client.List(ctx, query)
 	if err != nil {
 		return false, fmt.Errorf("read the controller's Leases: %w", err)
 	}

@@ -72,8 +72,7 @@ func Start(tb testing.TB, o Options) *ArgoCD {
 		o.Kubeconfig = o.Cluster.Kubeconfig
 	}
 	o.Cluster.Apply(tb, o.Namespace, settings)
-	// The paths of its sockets must be short, which those of TempDir are not.
-	dir, err := os.MkdirTemp("", "argocd-")
+	dir, err := os.MkdirTemp("", "argocd-") //nolint:usetesting // TempDir is too long for the paths of sockets.
 	must(tb, err)
 	tb.Cleanup(func() { must(tb, os.RemoveAll(dir)) })
 	must(tb, os.WriteFile(filepath.Join(dir, "git-verify-wrapper.sh"), []byte(verifyScript), 0o700))
