@@ -25,7 +25,8 @@ func BenchmarkCheck(b *testing.B) {
 	repo.Commit(files)
 	fmt.Printf("\n%-26s %8s %8s\n", "workload", "seconds", "CPU")
 	run := func(workload string, apps int, flags ...string) {
-		command := exec.Command(filepath.Join("..", "bin", "foresail"), append([]string{"check", "-o", "json"}, flags...)...)
+		command := exec.Command(filepath.Join("..", "bin", "foresail"),
+			append([]string{"check", "-o", "json"}, flags...)...)
 		command.Env = append(os.Environ(), "HOME="+b.TempDir())
 		var output []byte
 		var err error
