@@ -63,6 +63,10 @@ func diffInputs(desired *desiredState, c *engine.Comparison) string {
 		if r.Live != nil {
 			inputs = append(inputs, r.Live.Owned, r.Live.GetGeneration())
 		}
+		// Without a generation, nothing else tells of a second change to a field that someone has taken over.
+		if r.Live != nil && r.Live.GetGeneration() == 0 {
+			inputs = append(inputs, r.Live.GetResourceVersion())
+		}
 	}
 	return manifest.Hash(inputs)
 }

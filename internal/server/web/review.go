@@ -166,7 +166,7 @@ func (q syncRequest) reviewDiff(
 	for _, o := range view.Objects {
 		shown = append(shown, o.Key)
 		if o.Extra && q.Prune && o.Kept == "" || o.Change == plan.Recreate {
-			confirmed.Deletions = append(confirmed.Deletions, o.Key.ID())
+			confirmed.Deletions = append(confirmed.Deletions, o.ID())
 		}
 	}
 	confirmed.Diff = manifest.Hash([]any{view.Revision, shown})

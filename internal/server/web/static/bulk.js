@@ -12,7 +12,7 @@ import { h } from "./vendor/preact.js";
 /** A browser opens six connections to a host, and the list and a cancellation need theirs. */
 const atOnce = 3;
 
-/** @typedef {{app: Summary, shown?: Review, status?: string, note?: string, done?: boolean, attempt?: Attempt}} Item */
+/** @typedef {{app: Summary, shown?: Review, status?: string, note?: string, waits?: boolean, done?: boolean, attempt?: Attempt}} Item */
 
 /** @param {Item[]} items @param {() => boolean} stopped @param {(item: Item) => Promise<void>} work */
 async function eachOf(items, stopped, work) {
@@ -78,9 +78,15 @@ export function SyncMany({ apps, close }) {
   const { batch, update } = useItems(apps, [prune]);
   const requestOf = (/** @type {Item} */ item) => ({ prune, byDiff: item.app.kind !== "cli" });
   const look = (/** @type {Item} */ item) => review(item.app, requestOf(item)).then(
-    (shown) => update(item, shown.confirmed ? { shown } : { status: "warning", note: "Left out: the controller has no diff of it yet." }),
-    (refusal) => update(item, { status: "failed", note: `Left out: ${messageOf(refusal)}` }));
-  useEffect(() => void eachOf(batch.items, () => batch.closed, look), [batch]);
+    (shown) => update(item, shown.confirmed ? { shown, waits: false, note: item.waits ? "" : item.note }
+      : { waits: true, status: "waiting", note: "Left out until the controller has a diff of it." }),
+    (refusal) => update(item, { waits: false, status: "failed", note: `Left out: ${messageOf(refusal)}` }));
+  // The controller stores a diff a moment after it reports the difference.
+  const lookAt = async (/** @type {Item[]} */ items) => {
+    await eachOf(items, () => batch.closed, look);
+    if (!batch.closed) setTimeout(() => lookAt(batch.items.filter((item) => item.waits)), 2000);
+  };
+  useEffect(() => void lookAt(batch.items), [batch]);
   const left = batch.items.filter((item) => item.shown && !item.done);
   const start = async (/** @type {Item} */ item) => {
     item.attempt = new Attempt(item.app);
