@@ -193,7 +193,7 @@ func (g Goal) judgeSync(s standing) verdict {
 		return verdict{waitsFor: "the revision " + g.Revision + ": " + at}
 	case s.refusal != "":
 		return verdict{failure: errors.New(s.refusal)}
-	case s.failed != nil && !(s.AutoSync && s.unreleased) && g.isAbout(s.failed, s):
+	case s.failed != nil && (!s.AutoSync || !s.unreleased) && g.isAbout(s.failed, s):
 		return verdict{failure: errors.New(describeFailure(s.failed))}
 	case s.Sync != engine.Synced || s.unreleased:
 		return verdict{waitsFor: "a sync: " + cmp.Or(s.WhyWaiting, "the app is "+string(s.Sync))}
