@@ -147,7 +147,7 @@ func TestReleaseInstallsWithGoFromAGitURL(t *testing.T) {
 	built(t, "FORESAIL_DIST")
 	const module = "foresail.dev/foresail"
 	here, repo := shell{t: t, dir: root}, testrepo.Git(t)
-	repo.Run("fetch", "--quiet", here.run("git", "rev-parse", "--show-toplevel"), "HEAD:refs/heads/candidate")
+	repo.Run("fetch", "--quiet", "--update-head-ok", here.run("git", "rev-parse", "--show-toplevel"), "HEAD:main")
 	// Go asks a module's host where its repository is. As Go's proxy, this server answers in that host's place.
 	host := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet {

@@ -107,7 +107,8 @@ func TestReleaseTakesOverFromAnEarlierControllerInAHook(t *testing.T) {
 func TestReleaseKeepsEachEarlierFlag(t *testing.T) {
 	earlier, user := built(t, "FORESAIL_EARLIER"), shell{t: t}
 	flags := regexp.MustCompile(`(?m)^ +((?:-\w, )?--[\w-]+ )`)
-	commands := regexp.MustCompile(`(?m)^  ([a-z][a-z-]*) `).FindAllStringSubmatch(user.run(earlier, "--help"), -1)
+	commands := regexp.MustCompile(`(?m)^  ([a-z][a-z-]*) +[A-Z]`).
+		FindAllStringSubmatch(user.run(earlier, "--help"), -1)
 	checked := 0
 	for _, command := range commands {
 		now, known := help(t, command[1])

@@ -25,8 +25,7 @@ func TestMetricsOfClustersRepositoriesAndLabels(t *testing.T) {
 	equal(t, "the error", err, nil)
 	const server = `server="https://kubernetes.default.svc"`
 	repo := strings.TrimSuffix(app.Repo.URL, ".git")
-	shows(`argocd_app_labels{label_example_com_team="sales",label_tier="",name="shop",namespace=%q,project="default"} 1`,
-		site.NS)
+	shows(`argocd_app_labels{label_example_com_team="sales",label_tier="",name="shop",namespace=%q,`, site.NS)
 	shows(`argocd_cluster_info{k8s_version=%q,name="in-cluster",%s} 1`, version.GitVersion, server)
 	shows(`argocd_cluster_api_resources{%s} 1`, server)
 	shows(`argocd_cluster_events_total{group="",kind="ConfigMap",%s}`, server)

@@ -1,6 +1,7 @@
 {{- $prefix := include "foresail.prefix" . }}
-{{- $labels := merge (include "foresail.labels" $prefix | fromYaml) .Values.monitoring.labels }}
-{{- if .Values.monitoring.serviceMonitor }}
+{{- $monitoring := .Values.monitoring | default dict }}
+{{- $labels := merge (include "foresail.labels" $prefix | fromYaml) ($monitoring.labels | default dict) }}
+{{- if $monitoring.serviceMonitor }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
@@ -15,7 +16,7 @@ spec:
   endpoints:
     - port: metrics
 {{- end }}
-{{- if .Values.monitoring.alerts }}
+{{- if $monitoring.alerts }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -25,7 +26,7 @@ metadata:
   labels: {{- toYaml $labels | nindent 4 }}
 spec: {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
 {{- end }}
-{{- if .Values.monitoring.dashboard }}
+{{- if $monitoring.dashboard }}
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -83,7 +83,8 @@ func TestCertManager(t *testing.T) {
 	app.Apply(company[0], company[2])
 	run := app.Start(Sync(release("c.example.com", "company"))).Says("Certificate/client: ")
 	testcluster.Eventually(t, "cert-manager to try", func() bool {
-		return manifest.String(app.Get("Certificate.cert-manager.io/client"), "status", "nextPrivateKeySecretName") != ""
+		live := app.Get("Certificate.cert-manager.io/client")
+		return manifest.String(live, "status", "nextPrivateKeySecretName") != ""
 	})
 	app.Ran("migrate", 2)
 	app.Apply(company[1])
