@@ -24,7 +24,7 @@ func (c *Client) CheckVersion(ctx context.Context) error {
 		}
 		_, err := c.do(context.WithoutCancel(ctx), request{verb: http.MethodGet, path: "/version"}, &reply)
 		if err != nil && !IsRefusal(err) {
-			return nil, nil //nolint:nilerr // The caller's own request reports the outage.
+			return nil, nil // the caller's own request reports the outage
 		}
 		return nil, c.acceptVersion(reply.GitVersion)
 	})
