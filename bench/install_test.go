@@ -203,15 +203,16 @@ func (g *group) push(to *replica) {
 
 // awaitValue returns a function that waits until a ConfigMap has a value.
 func (g *group) awaitValue(name, value string) func() {
-	configs := g.Client.CoreV1().ConfigMaps(g.namespaceOf(name))
-	current, err := configs.Get(g.b.Context(), name, metav1.GetOptions{})
-	g.check(err)
-	changes, err := configs.Watch(g.b.Context(), metav1.SingleObject(current.ObjectMeta))
+	only := metav1.ListOptions{FieldSelector: "metadata.name=" + name}
+	changes, err := g.Client.CoreV1().ConfigMaps(g.namespaceOf(name)).Watch(g.b.Context(), only)
 	g.check(err)
 	return func() {
 		defer changes.Stop()
-		if config, ok := (<-changes.ResultChan()).Object.(*corev1.ConfigMap); !ok || config.Data["VALUE"] != value {
-			g.b.Fatal("the commit did not arrive")
+		for change := range changes.ResultChan() {
+			if config, ok := change.Object.(*corev1.ConfigMap); ok && config.Data["VALUE"] == value {
+				return
+			}
 		}
+		g.b.Fatal("the commit did not arrive")
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -103,7 +104,7 @@ func (p *process) cpu() time.Duration {
 }
 
 func (p *process) stop() {
-	_ = p.Process.Signal(os.Interrupt) // it may have ended
+	_ = p.Process.Signal(syscall.SIGTERM) // it may have ended
 	_ = p.Wait()
 }
 

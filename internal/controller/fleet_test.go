@@ -124,7 +124,7 @@ func TestEachShardIsSentOnlyItsOwnApps(t *testing.T) {
 		name := fmt.Sprint("app-", i)
 		apps[shard.Of(name, 2)] = first.Sibling(name)
 	}
-	label := func(app *testcontroller.App) string { return app.Get().Labels[manifest.ShardLabel] }
+	label := func(app *testcontroller.App) string { return app.Get().Labels[manifest.AppShardLabel] }
 	big := func(value string) Doc { return ConfigMap("big", "V="+value, "FILL="+noise(100<<10)) }
 	follow(apps[0], big("1"))
 	equal(t, "the Application's label", label(apps[0]), "1-of-2")
@@ -150,7 +150,7 @@ func TestEachShardIsSentOnlyItsOwnApps(t *testing.T) {
 	apps[1].Commit(ConfigMap("late"))
 	apps[1].Create(automated, fmt.Sprintf(
 		"metadata: {labels: {%s: 1-of-2}, annotations: {foresail.dev/depends-on: Application/%s}}",
-		manifest.ShardLabel, apps[0].Name))
+		manifest.AppShardLabel, apps[0].Name))
 	apps[1].AwaitCondition(argo.WaitingWarning, "Progressing")
 	equal(t, "the copy's label", label(apps[1]), "2-of-2")
 	first.Release("go")
@@ -159,4 +159,38 @@ func TestEachShardIsSentOnlyItsOwnApps(t *testing.T) {
 	if strings.Contains(own.Log.String()+other.Log.String(), "level=ERROR") {
 		t.Error("a replica has logged an error")
 	}
+}
+
+func TestParentLeavesAloneItsChildInAnotherShard(t *testing.T) {
+	_, parent := started(t, "--shards=2")
+	child := parent
+	for i := 0; shard.Of(child.Name, 2) == shard.Of(parent.Name, 2); i++ {
+		child = parent.Sibling(fmt.Sprint("child-", i))
+	}
+	child.Write(settings("1"))
+	follow(parent, child.Doc(automated))
+	labels := child.AwaitSynced().Labels
+	for label, app := range map[string]string{manifest.ShardLabel: parent.Name, manifest.AppShardLabel: child.Name} {
+		equal(t, label, labels[label], shard.Label(shard.Of(app, 2), 2))
+	}
+	equal(t, "the parent", parent.Refresh().Status.Sync.Status, argo.Synced)
+}
+
+// Each address has a listing of its own, and that of the app which takes the object is from before the commit.
+func TestObjectMovesToAnAppWithAnotherAddressOfTheRepository(t *testing.T) {
+	site := newSite(t)
+	site.Configure("timeout.reconciliation=0s")
+	site.Start()
+	old := site.App("old")
+	next := old.Sibling("next")
+	next.Write(ConfigMap("next"))
+	follow(old, ConfigMap("old", "V=1"), ConfigMap("moving", "V=1"))
+	next.Create(automated, fmt.Sprintf("spec: {source: {repoURL: %q}}", strings.TrimSuffix(old.Repo.URL, ".git")))
+	next.AwaitSynced()
+	uid := old.Object("ConfigMap", "moving").GetUID()
+	next.Write(ConfigMap("next"), ConfigMap("moving", "V=1"))
+	old.Push(ConfigMap("old", "V=2"))
+	next.AwaitSynced()
+	old.AwaitSynced()
+	equal(t, "the object's UID", old.Object("ConfigMap", "moving").GetUID(), uid)
 }

@@ -17,6 +17,9 @@ const (
 	InstallationAnnotation = "argocd.argoproj.io/installation-id"
 )
 
+// AppShardLabel has the shard that serves an Application. As a parent's object, it has the parent's in ShardLabel.
+const AppShardLabel = "foresail.dev/app-shard"
+
 // Owner is the app that objects are marked for.
 type Owner struct {
 	// Instance is the app's name in tracking ids.

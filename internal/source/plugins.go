@@ -67,6 +67,12 @@ func (s *session) pluginTool(in *render.Input) *plugin.Tool {
 		APIVersions:     request.Flags.APIVersions,
 		GitLogin:        s.repos.GitLogin,
 		Running:         s.fetching,
-		Warn:            s.out.Warnf,
+		Warn:            s.warnOfPlugin,
 	}
+}
+
+// warnOfPlugin tells of one that could not be asked. It may claim the source next time, so the render has no trace.
+func (s *session) warnOfPlugin(format string, args ...any) {
+	s.tracer.incomplete.Store(true)
+	s.out.Warnf(format, args...)
 }

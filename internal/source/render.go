@@ -61,6 +61,9 @@ func (r *Renderer) newSession(request Request) *session {
 	limits := r.options.Limits
 	request.Instance = cmp.Or(request.Instance, request.App)
 	tracer := &tracer{cluster: request.Cluster}
+	if request.Trace {
+		tracer.plugins = r.Plugins()
+	}
 	if request.Trace && request.Cluster != nil {
 		request.Cluster = tracer
 	}

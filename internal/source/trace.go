@@ -17,7 +17,12 @@ type Trace struct {
 	Sources []files.Trace
 	// Capabilities is the CapabilitiesDigest of what the cluster said it serves, or "" if it was not asked.
 	Capabilities string
+	// Plugins names those that could have claimed a source.
+	Plugins []string
 }
+
+// Plugins returns what a Trace of a render that began now would have.
+func (r *Renderer) Plugins() []string { return r.plugins.Names() }
 
 // CapabilitiesDigest covers what a chart can learn of the kinds that a cluster serves.
 func CapabilitiesDigest(version string, apiVersions []string) string {
@@ -27,6 +32,7 @@ func CapabilitiesDigest(version string, apiVersions []string) string {
 // tracer gathers the Trace of one render. It stands between the tools and the cluster.
 type tracer struct {
 	cluster      Cluster
+	plugins      []string
 	checkouts    []*repo.Checkout
 	capabilities atomic.Pointer[string]
 	// incomplete says that the objects depend on something which no trace covers.
@@ -54,7 +60,7 @@ func (t *tracer) finish(sources int) *Trace {
 	if t.incomplete.Load() || len(t.checkouts) != sources {
 		return nil
 	}
-	trace := &Trace{}
+	trace := &Trace{Plugins: t.plugins}
 	if digest := t.capabilities.Load(); digest != nil {
 		trace.Capabilities = *digest
 	}

@@ -138,10 +138,10 @@ func (c *Caches) ofShard(life context.Context, index int, changed func(Key)) *Ap
 	if c.shards == 1 {
 		return c.useAll()
 	}
-	own := newApplications(life, c.client, c.scope, shard.Selector("", index, c.shards))
+	own := newApplications(life, c.client, c.scope, shard.Selector("", manifest.AppShardLabel, index, c.shards))
 	label := shard.Label(index, c.shards)
 	own.informer.Keep = func(live *manifest.Live) bool {
-		mine := c.shardOf(keyOf(live)) == index || live.Label(manifest.ShardLabel) == label
+		mine := c.shardOf(keyOf(live)) == index || live.Label(manifest.AppShardLabel) == label
 		return mine && c.scope.Includes(live.GetNamespace())
 	}
 	own.informer.OnChange = func(before, after *manifest.Live) { changed(keyOf(cmp.Or(after, before))) }

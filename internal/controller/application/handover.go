@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"foresail.dev/foresail/internal/argo/settings"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/sync/state"
+	"foresail.dev/foresail/internal/sync/store"
 )
 
 // stopServing ends the care of an Application that is gone, or is not Foresail's.
@@ -32,6 +34,15 @@ func (r *reconciler) stopServing(live *manifest.Live) error {
 		r.requeueAt = time.Now().Add(resyncPeriod) // it keeps its place, so that a change of the settings reaches it
 	}
 	return nil
+}
+
+// recall gives stopServing what it needs of an app that has left while it waited for its first reconcile.
+func (r *reconciler) recall(primed *store.Store, live *manifest.Live, catalog *settings.Catalog) {
+	r.memory = &memory{store: primed}
+	if live != nil {
+		// Without a cluster, there is nothing to hand back.
+		r.memory.target, _ = newTarget(r.worker, r.memory, decode(live), catalog)
+	}
 }
 
 func (r *reconciler) release(ctx context.Context, live *manifest.Live) error {

@@ -12,7 +12,7 @@ import (
 func (r *reconciler) removeShardLabel(live *manifest.Live) error {
 	ctx, cancel := context.WithTimeout(r.worker.life, requestTimeout)
 	defer cancel()
-	metadata := map[string]any{"uid": live.GetUID(), "labels": map[string]any{manifest.ShardLabel: nil}}
+	metadata := map[string]any{"uid": live.GetUID(), "labels": map[string]any{manifest.AppShardLabel: nil}}
 	options := kube.WriteOptions{Manager: FieldManager, Lenient: true}
 	_, err := r.worker.config.Client.Patch(ctx, refOf(r.key), map[string]any{"metadata": metadata}, options)
 	return err
@@ -21,7 +21,7 @@ func (r *reconciler) removeShardLabel(live *manifest.Live) error {
 // needsLabel reports whether an Application is to get its shard's mark. One that has lost it is left without:
 // whoever took it off, such as Argo CD's ApplicationSet controller, would do so again.
 func (s *statusWriter) needsLabel(w *shardWorker, live *manifest.Live) bool {
-	s.labelled = s.labelled || live.Label(manifest.ShardLabel) == w.label
+	s.labelled = s.labelled || live.Label(manifest.AppShardLabel) == w.label
 	return !s.labelled
 }
 
@@ -29,8 +29,8 @@ func (s *statusWriter) needsLabel(w *shardWorker, live *manifest.Live) bool {
 func setShardLabel(body map[string]any, value string) {
 	manifest.CloneField(manifest.Map(body, "metadata"), "labels")
 	labels := manifest.Ensure(body, "metadata", "labels")
-	labels[manifest.ShardLabel] = value
+	labels[manifest.AppShardLabel] = value
 	if value == "" {
-		delete(labels, manifest.ShardLabel)
+		delete(labels, manifest.AppShardLabel)
 	}
 }

@@ -180,8 +180,10 @@ func (l *loader) renderAnew(ctx context.Context, d *desiredState, synced *state.
 	synced = cmp.Or(l.syncedWith(d.loaded.Inputs), synced)
 	if synced != nil && !l.render.hard {
 		traced := *synced
-		traced.Trace = d.loaded.Trace
-		traced.SyncOptions = d.options
+		if d.loaded.App.Digest() == synced.Digest { // or else the render's trace is not that of these manifests
+			traced.Trace = d.loaded.Trace
+			traced.SyncOptions = d.options
+		}
 		return l.useStored(ctx, d, &traced)
 	}
 	if synced != nil {
@@ -206,7 +208,7 @@ func (l *loader) syncedWith(inputs string) *state.Operation {
 	}
 	synced := st.Find(func(op *state.Operation) bool { return op.Inputs == inputs && op.Manifests != "" })
 	if synced == nil && st.AdoptedInputs == inputs && st.Manifests != "" && policy.LastFull(st) == nil {
-		return &state.Operation{ID: "adoption", Inputs: inputs, Manifests: st.Manifests}
+		return &state.Operation{ID: "adoption", Inputs: inputs, Manifests: st.Manifests, Digest: st.AdoptedDigest}
 	}
 	return synced
 }

@@ -137,7 +137,7 @@ func (p *peers) refresh(
 		p.commit.Revisions, _ = app.Revisions(ctx, p.target.renderer, p.commit.Sources, notBefore)
 	}
 	var awaited []Key
-	commits := newTriage(p.target.renderer, notBefore)
+	commits := newTriage(p.target.renderer, time.Now()) // a peer may have a listing of its own, as with another login
 	for _, peer := range chosen {
 		key := policy.KeyOf(peer.App)
 		live := p.apps.get(key)

@@ -88,10 +88,10 @@ func (r *reconciler) reconcile(cause urgency) error {
 		r.requeueAt = time.Time{}
 		return r.removeShardLabel(live)
 	}
-	if live == nil && primed != nil { // it went while it waited, and its state goes too
-		r.memory = &memory{store: primed}
-	}
 	if live == nil || !w.scope.serves(live, catalog) {
+		if primed != nil && r.lastRead.Load() != nil {
+			r.recall(primed, live, catalog)
+		}
 		return r.stopServing(live)
 	}
 	r.remember(live, primed)

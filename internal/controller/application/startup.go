@@ -2,6 +2,7 @@ package application
 
 import (
 	"context"
+	"time"
 
 	"foresail.dev/foresail/internal/argo"
 	"foresail.dev/foresail/internal/argo/appspec"
@@ -14,6 +15,9 @@ import (
 
 // statesPerPage is small, as a state's Secret may hold a mebibyte.
 const statesPerPage = 100
+
+// pageTime bounds the wait for one page.
+const pageTime = 10 * time.Second
 
 // takeOver has each app of the shard reconciled for the first time. It reads their states with a list, and leaves to
 // the background the apps that are settled and that no commit has changed.
@@ -28,10 +32,10 @@ func (w *shardWorker) takeOver() {
 		}
 	}
 	query := kube.Query{Type: kube.Secrets, Namespace: w.config.StateNamespace}
-	query.Labels = shard.Selector(store.HeadSelector, w.index, w.config.Shards)
+	query.Labels = shard.Selector(store.HeadSelector, manifest.ShardLabel, w.index, w.config.Shards)
 	for next := ""; len(pending) > 0; {
 		relists := w.config.Client.Relists()
-		ctx, cancel := context.WithTimeout(w.life, triageTime)
+		ctx, cancel := context.WithTimeout(w.life, pageTime)
 		page, _ := w.config.Client.ListPage(ctx, query, statesPerPage, next) // without it, each app reads its own state
 		cancel()
 		settled := map[string][]*reconciler{}
@@ -88,7 +92,7 @@ func settledRead(w *shardWorker, live *manifest.Live, st *state.State) *lastRead
 	}
 	read := &lastRead{sources: app.Spec.AllSources(), project: app.ProjectName()}
 	read.revisions = application.Status.Sync.AllRevisions()
-	if last := lastTraced(st); last != nil {
+	if last := lastTraced(st); last != nil && last.Trace.Request == app.RequestDigest(read.sources) {
 		read.trace = last.Trace
 	}
 	return read

@@ -11,8 +11,8 @@ import (
 	"foresail.dev/foresail/internal/sync/state"
 )
 
-// triageTime bounds the look at a repository that sorts its apps. After it, they all count as changed.
-const triageTime = 10 * time.Second
+// triageTime bounds the wait for a slow host. After it, the apps that are left count as changed.
+const triageTime = 3 * time.Second
 
 // lastRead is what an app's sources were at its last reconcile. The app's project permits them.
 type lastRead struct {
@@ -40,21 +40,38 @@ func newTriage(renderer *source.Renderer, notBefore time.Time) *triage {
 
 // triage has some apps of one repository reconciled, those first that a listing from after notBefore shows changed.
 func (w *shardWorker) triage(apps []*reconciler, notBefore time.Time) {
-	ctx, cancel := context.WithTimeout(w.life, triageTime)
-	defer cancel()
-	t := newTriage(w.config.Renderer, notBefore)
-	var unchanged []*reconciler
+	left := make(chan *reconciler, len(apps))
+	var last []*reconciler // they may have to wait for another host
 	for _, r := range apps {
-		w.scheduler.noteWork()
-		if read := r.lastRead.Load(); read != nil && t.unchanged(ctx, read) {
-			unchanged = append(unchanged, r)
+		if read := r.lastRead.Load(); read != nil && len(read.sources) > 1 {
+			last = append(last, r)
 		} else {
-			w.schedule(r.key, sourcesChanged)
+			left <- r
 		}
 	}
-	for _, r := range unchanged {
-		w.schedule(r.key, background)
+	for _, r := range last {
+		left <- r
 	}
+	close(left)
+	defer time.AfterFunc(triageTime, func() {
+		for r := range left {
+			w.schedule(r.key, sourcesChanged)
+		}
+	}).Stop()
+	t := newTriage(w.config.Renderer, notBefore)
+	for r := range left {
+		w.scheduler.noteWork()
+		w.schedule(r.key, t.urgency(w, r))
+	}
+}
+
+// urgency waits for the hosts, but has the app itself go ahead if they are slow.
+func (t *triage) urgency(w *shardWorker, r *reconciler) urgency {
+	defer time.AfterFunc(triageTime, func() { w.schedule(r.key, sourcesChanged) }).Stop()
+	if read := r.lastRead.Load(); read != nil && t.unchanged(w.life, read) {
+		return background
+	}
+	return sourcesChanged
 }
 
 func (t *triage) unchanged(ctx context.Context, read *lastRead) bool {

@@ -34,6 +34,9 @@ func (l *loader) reuse(ctx context.Context, d *desiredState) *desiredState {
 	same.revisions = d.revisions
 	same.basis = d.basis
 	same.loaded = &loaded
+	if old.stored != nil {
+		same.stored = l.asOf(old.stored, d.basis)
+	}
 	return &same
 }
 
@@ -45,16 +48,20 @@ func (l *loader) syncedAlike(ctx context.Context, d *desiredState) *state.Operat
 		candidates = append(candidates, old.stored)
 	}
 	for _, op := range candidates {
-		if op == nil || !slices.Equal(op.SyncOptions, d.options) || !l.rendersAlike(ctx, op.Trace, d.basis) {
-			continue
+		if op != nil && slices.Equal(op.SyncOptions, d.options) && l.rendersAlike(ctx, op.Trace, d.basis) {
+			return l.asOf(op, d.basis)
 		}
-		app := l.target.app
-		alike := *op
-		alike.Revision = strings.Join(d.basis, ",")
-		alike.Inputs = app.Inputs(app.Spec.AllSources(), d.basis)
-		return &alike
 	}
 	return nil
+}
+
+// asOf returns an operation as if it had been of other revisions.
+func (l *loader) asOf(op *state.Operation, revisions []string) *state.Operation {
+	app := l.target.app
+	alike := *op
+	alike.Revision = strings.Join(revisions, ",")
+	alike.Inputs = app.Inputs(app.Spec.AllSources(), revisions)
+	return &alike
 }
 
 // lastTraced returns the newest operation that has stored manifests and their trace, or nil.
@@ -70,6 +77,9 @@ func (l *loader) rendersAlike(ctx context.Context, trace *state.Trace, revisions
 	t := l.target
 	sources := t.app.Spec.AllSources()
 	if trace == nil || t.app.NeedsSignatures() || trace.Request != t.app.RequestDigest(sources) {
+		return false
+	}
+	if !slices.Equal(trace.Plugins, t.renderer.Plugins()) {
 		return false
 	}
 	if !t.renderer.NewTraceChecker().Unchanged(ctx, sources, t.app.ProjectName(), revisions, trace.Sources) {

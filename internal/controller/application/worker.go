@@ -76,7 +76,7 @@ func newShardWorker(life context.Context, c *Controller, index int, events *reco
 	w.queue = workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.DefaultTypedItemBasedRateLimiter[Key](), workqueue.TypedRateLimitingQueueConfig[Key]{Name: w.name})
 	w.clusters = cluster.NewPool(life, c.config.Client, kube.CacheOptions{
-		Labels:   shard.Selector(manifest.AppLabel, index, shards),
+		Labels:   shard.Selector(manifest.AppLabel, manifest.ShardLabel, index, shards),
 		Shared:   true,
 		OnChange: w.objectChanged,
 		Keep:     func(live *manifest.Live) bool { return shard.Of(live.Label(manifest.AppLabel), shards) == index },

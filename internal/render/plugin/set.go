@@ -120,6 +120,15 @@ func (s *Set) sidecars() ([]Plugin, error) {
 	return found, nil
 }
 
+// Names returns those of the sidecars that have a socket now.
+func (s *Set) Names() (names []string) {
+	found, _ := s.sidecars() // a render reports it
+	for _, p := range found {
+		names = append(names, p.Name())
+	}
+	return names
+}
+
 // acquire waits until a plugin has room for another render.
 func (s *Set) acquire(ctx context.Context, p Plugin) (release func(), _ error) {
 	stored, _ := s.slots.LoadOrStore(p.Name(), make(chan struct{}, parallelRuns))

@@ -32,8 +32,9 @@ func Essence(content map[string]any) map[string]any {
 	for _, name := range noiseAnnotations {
 		delete(manifest.Map(meta, "annotations"), name)
 	}
-	delete(manifest.Map(meta, "labels"), manifest.AppLabel)
-	delete(manifest.Map(meta, "labels"), manifest.ShardLabel)
+	for _, name := range []string{manifest.AppLabel, manifest.ShardLabel, manifest.AppShardLabel} {
+		delete(manifest.Map(meta, "labels"), name)
+	}
 	dropEmpty(meta)
 	if content["kind"] == "ApplicationSet" {
 		dropEmptyTemplates(manifest.List(content, "spec", "generators"))

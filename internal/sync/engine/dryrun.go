@@ -59,7 +59,11 @@ func (d *dryRunner) try(ctx context.Context, r *plan.Resource, live *manifest.Li
 		}
 		current = raw
 	}
-	content := keepingSharedLabel(body.Content(raw, d.owner), live)
+	owner := d.owner
+	if live != nil { // another shard's label is no reason for a write
+		owner.Shard = live.Label(manifest.ShardLabel)
+	}
+	content := keepingSharedLabel(body.Content(raw, owner), live)
 	planned, err := d.apply(ctx, ref, r, content, live)
 	switch {
 	case kube.IsRefusal(err):

@@ -38,7 +38,7 @@ func SourceOf(renderer *source.Renderer, request source.Request) Source {
 			Repeated: result.Repeated,
 		}
 		if trace := result.Trace; trace != nil {
-			rendered.Trace = &state.Trace{Sources: trace.Sources, Capabilities: trace.Capabilities}
+			rendered.Trace = &state.Trace{Sources: trace.Sources, Capabilities: trace.Capabilities, Plugins: trace.Plugins}
 		}
 		return rendered, nil
 	}

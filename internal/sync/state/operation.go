@@ -92,6 +92,8 @@ type Trace struct {
 	Sources []files.Trace `json:"sources"`
 	// Capabilities digests the cluster's version and kinds, if the render asked for them.
 	Capabilities string `json:"capabilities,omitempty"`
+	// Plugins names those that could have claimed a source.
+	Plugins []string `json:"plugins,omitempty"`
 }
 
 // Removal is a stage of an app's deletion. It is empty until the PreDelete hooks have run.

@@ -109,7 +109,7 @@ func pack(value any) (state.Blob, []byte, error) {
 	w.Reset(&packed)
 	_, err = w.Write(data)
 	err = errors.Join(err, w.Close())
-	return digest(data), packed.Bytes(), err
+	return digest(data), bytes.Clone(packed.Bytes()), err
 }
 
 func unpack(blob state.Blob, packed []byte, into any) error {

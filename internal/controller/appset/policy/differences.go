@@ -58,7 +58,7 @@ func Differences(
 	desired := unstructured.Unstructured{Object: managedPart(Desired(set, config, app))}
 	preserved := set.Spec.PreservedFields
 	desired.SetLabels(preserve(desired.GetLabels(), live.GetLabels(),
-		preserved.Labels, config.Preserved.Labels, []string{manifest.ShardLabel}))
+		preserved.Labels, config.Preserved.Labels, []string{manifest.AppShardLabel}))
 	desired.SetAnnotations(preserve(desired.GetAnnotations(), live.GetAnnotations(),
 		preserved.Annotations, config.Preserved.Annotations, keptAnnotations))
 	desired.SetFinalizers(finalizers(desired.GetFinalizers(), live.GetFinalizers()))
