@@ -14,8 +14,6 @@ import (
 	"foresail.dev/foresail/internal/kube"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/sync/engine"
-	"foresail.dev/foresail/internal/sync/health"
-	"foresail.dev/foresail/internal/sync/plan"
 	"foresail.dev/foresail/internal/sync/store"
 )
 
@@ -181,80 +179,4 @@ func (a *App) excuseReader(ctx context.Context, client *kube.Client, c *engine.C
 	}
 	a.noteObjects(NeedsDryRun, unsure, "these may differ, and a dry run needs the right to patch them")
 	return nil
-}
-
-// judgeComparison notes what the first sync would write, and how the app's status would change.
-func (a *App) judgeComparison(application *argo.Application, revision string, p *plan.Plan, c *engine.Comparison) {
-	auto := application.Spec.Automation()
-	sync := &Sync{}
-	byItself := false
-	for _, item := range c.Resources {
-		switch {
-		case item.Refusal != "":
-			a.note(Refused, "%s: %s", item.Key, item.Refusal)
-		case item.Status != engine.OutOfSync || item.Kept != "":
-		case item.Extra:
-			sync.Writes = append(sync.Writes, Write{item.Key, prune, item.Diff})
-			byItself = byItself || auto != nil && auto.Prune && c.Status == engine.OutOfSync
-		default:
-			sync.Writes = append(sync.Writes, Write{item.Key, item.Change, item.Diff})
-			byItself = byItself || auto != nil
-		}
-	}
-	if len(sync.Writes) > 0 {
-		sync.Automatic = byItself && (auto.SelfHeal || !wasSyncedAt(application, revision))
-		for _, step := range p.Steps {
-			if step.Action == plan.RunHook {
-				sync.Hooks = append(sync.Hooks, step.Key)
-			}
-		}
-		a.FirstSync = sync
-		a.note(FirstSync, "%s", sync)
-	}
-	status := application.Status
-	if status.Sync.Status == argo.Synced && c.Status != engine.Synced {
-		a.note(StatusChanges, "it is Synced now, and would be %s", c.Status)
-	}
-	if was := health.Status(status.Health.Status); was != "" && health.Worse(was, c.Health) != was {
-		i := slices.IndexFunc(c.Resources, func(item engine.Compared) bool { return item.Health == c.Health })
-		because := ""
-		if i >= 0 {
-			item := c.Resources[i]
-			because = strings.TrimSuffix(fmt.Sprintf(", because of %s: %s", item.Key, item.Message), ": ")
-		}
-		a.note(StatusChanges, "it is %s now, and would be %s%s", was, c.Health, because)
-	}
-}
-
-func wasSyncedAt(application *argo.Application, revision string) bool {
-	history := application.Status.History
-	if len(history) == 0 {
-		return false
-	}
-	last := history[len(history)-1]
-	return strings.Join(last.AllRevisions(), ",") == revision &&
-		argo.Equal(last.AllSources(), application.Spec.AllSources())
-}
-
-func (s *Sync) String() string {
-	var parts []string
-	for _, change := range []plan.Change{plan.Create, plan.Update, plan.Recreate, prune} {
-		var keys []manifest.Key
-		for _, write := range s.Writes {
-			if write.Change == change {
-				keys = append(keys, write.Object)
-			}
-		}
-		if len(keys) > 0 {
-			parts = append(parts, string(change)+" "+names(keys))
-		}
-	}
-	if len(s.Hooks) > 0 {
-		parts = append(parts, "run "+names(s.Hooks))
-	}
-	when := "the first sync, when someone asks for it, would "
-	if s.Automatic {
-		when = "the first sync starts by itself, and would "
-	}
-	return when + strings.Join(parts, "; ")
 }

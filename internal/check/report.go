@@ -103,7 +103,7 @@ type App struct {
 	Notes   []Note  `json:"notes,omitempty"`
 	// Served says that it is marked for Foresail already.
 	Served bool `json:"served,omitempty"`
-	// FirstSync is nil if a sync would write nothing, and without a cluster.
+	// FirstSync is nil if a sync would write nothing and none would start, and without a cluster.
 	FirstSync *Sync `json:"firstSync,omitempty"`
 
 	// cluster and ships tell which apps share objects.
@@ -118,6 +118,8 @@ type Sync struct {
 	Automatic bool           `json:"automatic"`
 	Writes    []Write        `json:"writes"`
 	Hooks     []manifest.Key `json:"hooks,omitempty"`
+
+	setsNamespace bool
 }
 
 // Write is one object that a sync would change. Its diff holds no Secret's value.
