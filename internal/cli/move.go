@@ -35,7 +35,7 @@ It exits 0 if all have moved, 1 if it stopped, and 2 after an error.`,
 			"  foresail move -l team=web --back",
 		Annotations: map[string]string{verdictCommand: "true"},
 		RunE: func(command *cobra.Command, args []string) error {
-			if named := len(args) > 0 || f.selector != ""; named == f.all {
+			if named := len(args) > 0 || strings.TrimSpace(f.selector) != ""; named == f.all {
 				return errors.New("name the apps or give -l, or else give --all")
 			}
 			if f.options.Timeout <= 0 {

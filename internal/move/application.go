@@ -73,6 +73,9 @@ func (m *mover) prepare(ctx context.Context, step *Step, live *manifest.Live) (*
 	case m.Back && app.Status.HasCondition(argo.RolledBackWarning) && app.Spec.Automation() != nil:
 		return nil, errors.New("it is rolled back, and Argo CD's automatic sync would undo that: " +
 			"revert the commit first, or use --force")
+	case m.Back && current.annotation(argo.PatchesAnnotation) != "" && app.Spec.Automation() != nil:
+		return nil, errors.New("it has " + argo.PatchesAnnotation + ", which Argo CD's automatic sync would undo: " +
+			"commit what they change and remove them first, or use --force")
 	}
 	if !m.Back {
 		if err := m.admit(step, m.cluster.Application(ctx, manifest.NewLive(current))); err != nil {

@@ -141,8 +141,7 @@ func (m *mover) try(ctx context.Context, step *Step, live *manifest.Live) error 
 		return err
 	}
 	if current.isMarked() != m.Back {
-		step.Outcome = Unchanged
-		return nil
+		return m.resume(ctx, step, live, current)
 	}
 	if err := m.checkWriter(ctx, current, m.cluster.Parent(live)); err != nil {
 		return err
@@ -151,6 +150,36 @@ func (m *mover) try(ctx context.Context, step *Step, live *manifest.Live) error 
 		return m.set(ctx, step, live, current)
 	}
 	return m.application(ctx, step, live)
+}
+
+// resume passes over what has its marks, once the comparison that an earlier move asked for has been made. Until then
+// perhaps neither tool serves it.
+func (m *mover) resume(ctx context.Context, step *Step, live *manifest.Live, current object) error {
+	request := argo.RefreshAnnotation
+	if isSet(live) {
+		request = argo.SetRefreshAnnotation
+	}
+	isAnswered := func(o object) bool {
+		return isSet(live) && m.Back || !slices.Contains(o.managers("metadata", "annotations", request), FieldManager)
+	}
+	step.Outcome = Unchanged
+	if isAnswered(current) {
+		return nil
+	}
+	unanswered := fmt.Errorf("an earlier move changed its marks, and %s has not compared it since", m.tool())
+	if m.DryRun {
+		step.Outcome = Failed
+		return unanswered
+	}
+	err := poll(ctx, func() (bool, error) {
+		current, err := m.read(ctx, live)
+		return isAnswered(current), err
+	})
+	if err != nil {
+		step.Outcome = Failed
+		return errors.Join(err, unanswered)
+	}
+	return nil
 }
 
 func messages(err error) (texts []string) {

@@ -1,11 +1,13 @@
 package move_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
 
 	"foresail.dev/foresail/internal/argo"
+	"foresail.dev/foresail/internal/cli"
 	"foresail.dev/foresail/internal/manifest"
 	"foresail.dev/foresail/internal/testing/testcluster"
 	"foresail.dev/foresail/internal/testing/testcontroller"
@@ -90,6 +92,67 @@ func TestMoveStopsBeforeAnAppThatWouldChange(t *testing.T) {
 
 	// No Argo CD runs here, which the way back notices.
 	i.run("move a --back --timeout 3s", 1, "--timeout has passed")
+	i.wantMarked(false, a)
+	for _, again := range []string{"--timeout 1s", "--dry-run"} {
+		i.run("move a --back "+again, 1, "failed", "Argo CD has not compared it since")
+	}
+	i.run("move c --back", 0, "unchanged")
+}
+
+func TestMoveTakesNoBlankSelectorForAll(t *testing.T) {
+	i := newInstallation(t)
+	i.synced(i.App("a"), "1")
+	var out strings.Builder
+	args := []string{"move", "-l", " ", "--dry-run", "--kubeconfig", i.kubeconfig, "-n", i.NS}
+	if code := cli.Run(t.Context(), args, nil, &out, &out); code != 2 || !strings.Contains(out.String(), "--all") {
+		t.Errorf("exit code %d:\n%s", code, &out)
+	}
+}
+
+// lastSync is the status of a sync by Argo CD, at the app's present commit.
+func lastSync(app *testcontroller.App, phase string) string {
+	source, _ := json.Marshal(app.Get().Spec.Source)
+	at := fmt.Sprintf("revision: '%s', source: %s", app.Repo.Run("rev-parse", "HEAD"), source)
+	const now = "'2026-01-01T00:00:00Z'"
+	history := ""
+	if phase == "Succeeded" {
+		history = fmt.Sprintf("history: [{id: 0, deployedAt: %s, %s}], ", now, at)
+	}
+	return fmt.Sprintf("status: {%soperationState: {phase: %s, startedAt: %s, finishedAt: %[3]s, "+
+		"operation: {sync: {}}, syncResult: {%s}}}", history, phase, now, at)
+}
+
+// Each app is idle under Argo CD. The move with --force shows that the controller does what the check foretells.
+func TestCheckForetellsWhatTheControllerDoes(t *testing.T) {
+	i := newInstallation(t)
+	hooks := i.App("hooks")
+	hooks.Commit(Job("seed").Hook("PreSync"))
+	hooks.Create(automated, syncedStatus)
+
+	labelled := hooks.Sibling("labelled")
+	i.synced(labelled, "1",
+		"spec: {syncPolicy: {syncOptions: [CreateNamespace=true], managedNamespaceMetadata: {labels: {a: b}}}}")
+
+	failed, patched := hooks.Sibling("failed"), hooks.Sibling("patched")
+	i.synced(failed, "1")
+	i.synced(patched, "1", "metadata: {annotations: {"+argo.PatchesAnnotation+
+		`: '[{target: {kind: ConfigMap}, patch: "[{op: add, path: /data/V, value: patched}]"}]'}}`)
+	failed.Patch("%s", lastSync(failed, "Failed"))
+	patched.Patch("%s", lastSync(patched, "Succeeded"))
+
+	i.serve()
+	for _, c := range []struct{ app, foretold, seen string }{
+		{"hooks", "starts by itself, and would run Job/seed", "a sync has started"},
+		{"labelled", "starts by itself, and would set managedNamespaceMetadata", "a sync has started"},
+		{"patched", "starts by itself, and would update ConfigMap/patched", "a sync has started"},
+		{"failed", "its last sync failed", "SyncError"},
+	} {
+		i.run("move "+c.app, 1, "refused", c.foretold)
+		i.run("move --force "+c.app, 1, "failed  ", c.seen)
+	}
+	patched.AwaitSynced()
+	i.run("move patched --back", 1, "refused", "automatic sync would undo")
+	i.wantMarked(true, patched)
 }
 
 func TestMoveLeavesWhatIsBusyPausedOrMarkedInGit(t *testing.T) {
