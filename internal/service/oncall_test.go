@@ -168,3 +168,17 @@ func TestLogsTellWhatAHookDidAfterItsSyncWasCutShort(t *testing.T) {
 		t.Errorf("each try must have its log:\n%s", text)
 	}
 }
+
+func TestEventsHideASecretThatOnlyThePodNames(t *testing.T) {
+	t.Parallel()
+	l := apptest.New(t)
+	l.Apply(t, l.Target, "{apiVersion: v1, kind: Secret, metadata: {name: outside}, stringData: {A: "+
+		apptest.Password+"}}")
+	l.Start(l.SyncArgs(`{apiVersion: v1, kind: Pod, metadata: {name: web},
+		spec: {containers: [{name: main, image: web, envFrom: [{secretRef: {name: outside}}]}]}}`)...).Exits(0)
+	l.Apply(t, l.Target, fmt.Sprintf(`{apiVersion: v1, kind: Event, metadata: {name: probe}, type: Warning,
+		reason: Unhealthy, message: cannot log in with %s,
+		involvedObject: {kind: Pod, namespace: %s, name: web, uid: %s}}`,
+		apptest.Password, l.Target, l.Get(t, "v1", "Pod", l.Target, "web").GetUID()))
+	wantNoPassword(t, l.Start("events", "shop").Exits(0, "cannot log in with"))
+}

@@ -72,10 +72,18 @@ func (a *App) EventsIn(ctx context.Context, tree Tree) (events []Event, err erro
 		err = cmp.Or(err, unread)
 		for _, live := range page.Items {
 			if e := DecodeEvent(live.Object); uids[e.about] || gone[e.Object] {
-				e.Message = a.Clean(e.Message)
 				events = append(events, e)
 			}
 		}
+	}
+	// A failed probe's Event quotes the container's output.
+	warned := map[types.UID]bool{}
+	for _, e := range events {
+		warned[e.about] = warned[e.about] || e.IsWarning()
+	}
+	a.learnSecretsOf(ctx, slices.DeleteFunc(tree.Pods(), func(pod Object) bool { return !warned[pod.UID()] }))
+	for i := range events {
+		events[i].Message = a.Clean(events[i].Message)
 	}
 	slices.SortStableFunc(events, Event.Compare)
 	return events, err
