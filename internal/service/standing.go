@@ -139,7 +139,8 @@ func isCommit(revision string) bool {
 // names reports whether the goal's revision is one of some, which are separated by commas.
 func (g Goal) names(revisions string) bool {
 	return g.Revision != "" && slices.ContainsFunc(strings.Split(revisions, ","), func(revision string) bool {
-		return revision == g.Revision || isCommit(g.Revision) && strings.HasPrefix(revision, g.Revision)
+		return revision == g.Revision ||
+			isCommit(g.Revision) && isCommit(revision) && strings.HasPrefix(revision, g.Revision)
 	})
 }
 
