@@ -119,3 +119,17 @@ func TestLintOfACheckoutKnowsWhatOtherAppsProvide(t *testing.T) {
 	g.Remove("worker")
 	wantText(t, g.onCheckout("lint", 2), "In edge.", "cannot be read", "Application/worker")
 }
+
+func TestPreviewKnowsWhatNeighboursProvide(t *testing.T) {
+	g := newGitops(t, fileSet{
+		"root.yaml": applicationDoc("root", "path: apps"),
+		"apps/all.yaml": secretDoc + applicationDoc("web", "path: web") + applicationDoc("secrets", "path: secrets") +
+			strings.Replace(applicationDoc("edge", "path: edge"), "kubernetes.default.svc", "edge.example", 1),
+		"web/all.yaml":     configMap("a", "1"),
+		"secrets/all.yaml": strings.Replace(secretDoc, "db", "queue", 1),
+		"edge/all.yaml":    strings.Replace(secretDoc, "db", "far", 1),
+	})
+	g.write(fileSet{"web/all.yaml": workloadDoc("Deployment", "a", "db", "") +
+		workloadDoc("Deployment", "b", "queue", "") + workloadDoc("Deployment", "c", "far", "")})
+	wantText(t, g.text(1), "needs Secret/far", "!needs Secret/db", "!needs Secret/queue")
+}

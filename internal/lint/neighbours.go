@@ -60,7 +60,10 @@ func (p *Provisions) Add(other Provisions) {
 func (p *Provisions) Drop(findings []Finding) []Finding {
 	return slices.DeleteFunc(findings, func(f Finding) bool {
 		// A cluster-scoped object, such as a ClusterExternalSecret, may make it in any namespace.
-		return f.missing != m.Key{} && (p.shipped.Has(f.missing) || p.unknown.Has(f.missing.Namespace) ||
+		return f.Lacks() && (p.shipped.Has(f.missing) || p.unknown.Has(f.missing.Namespace) ||
 			p.makers[f.missing.Namespace].mayMake(f.missing) || p.makers[""].mayMake(f.missing))
 	})
 }
+
+// Lacks reports whether the finding is about an object that another app may provide.
+func (f Finding) Lacks() bool { return f.missing != m.Key{} }

@@ -102,6 +102,9 @@ func (both sides) fill(ctx context.Context, report *Report) (again bool, _ error
 	if again || err != nil {
 		return again, err
 	}
+	if err := both[1].dropProvided(ctx, comparisons); err != nil {
+		return false, err
+	}
 	markFailed(pairs, comparisons)
 	link(pairs, both[0].fleet, both[1].fleet)
 	d.adopters = adopters(pairs, comparisons)
