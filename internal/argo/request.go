@@ -110,8 +110,9 @@ func (s *OperationState) Running() bool {
 }
 
 // Terminated reports whether the operation ended on request. Its phase is Failed, as in Argo CD.
+// What Argo CD or an earlier Foresail has recorded has no other sign than the start of its message.
 func (s *OperationState) Terminated() bool {
-	return slices.ContainsFunc(s.Operation.Info, isTerminator)
+	return slices.ContainsFunc(s.Operation.Info, isTerminator) || strings.HasPrefix(s.Message, "Operation terminated")
 }
 
 // Request returns the operation as it was asked for.
