@@ -45,7 +45,7 @@ func (s *Server) postApp(w http.ResponseWriter, r *http.Request, v *viewer) erro
 		return err
 	}
 	id := service.ID{Kind: service.Application, Namespace: d.Application.Namespace, Name: d.Application.Name}
-	s.options.Log.Info("changed", "user", v.name, "method", "web UI: create", "object", id.Namespace+"/"+id.Name)
+	s.auditLog(r, v).Info("changed", "object", id.Namespace+"/"+id.Name)
 	return writeJSON(w, id)
 }
 
@@ -177,7 +177,7 @@ func (s *Server) postDeletion(w http.ResponseWriter, r *http.Request, v *viewer)
 	case now.Digest != q.Digest:
 		return fmt.Errorf("%w: the app is not as it was", engine.ErrChanged)
 	case now.summary.Kind == service.Application:
-		return s.changed(w, r, v, v.deleteApplication(r.Context(), now.summary, q.Orphan))
+		return s.changed(w, r, v, v.deleteApplication(r.Context(), now.summary, q.Orphan), "orphan", q.Orphan)
 	case now.summary.Running():
 		return service.ErrBusy
 	}

@@ -9,12 +9,14 @@ import (
 	"foresail.dev/foresail/internal/testing/apptest"
 )
 
+func startServer(t *testing.T, l *apptest.Lab) (server *apptest.Command, origin string) {
+	server = l.Start("server", "--listen", "127.0.0.1:0", "--insecure", "--cache-dir", t.TempDir()).Says("msg=serving")
+	return server, "http://" + regexp.MustCompile(`address=(\S+)`).FindStringSubmatch(server.Output())[1]
+}
+
 // serveGated starts the server, and returns its origin and the password of admin.
 func serveGated(t *testing.T, l *apptest.Lab) (origin, password string) {
-	log := l.Start("server", "--listen", "127.0.0.1:0", "--insecure", "--cache-dir", t.TempDir()).
-		Says("msg=serving").
-		Output()
-	origin = "http://" + regexp.MustCompile(`address=(\S+)`).FindStringSubmatch(log)[1]
+	_, origin = startServer(t, l)
 	initial, err := l.Client.CoreV1().
 		Secrets(l.Home).
 		Get(t.Context(), "argocd-initial-admin-secret", metav1.GetOptions{})

@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 	"sync"
 	"time"
@@ -105,7 +106,11 @@ func (s *Server) postCancel(w http.ResponseWriter, r *http.Request, v *viewer) e
 	if cancel, found := s.cancels.Load(key); found {
 		cancel.(func())()
 	}
-	return s.changed(w, r, v, withdraw(r.Context(), v, key))
+	if err := withdraw(r.Context(), v, key); err != nil {
+		return err
+	}
+	s.auditLog(r, v).Info("cancellation asked for") // there may have been nothing to cancel
+	return writeJSON(w, struct{}{})
 }
 
 // withdraw takes an operation back from the controller, if that has it. Another replica may have asked for it.
@@ -134,11 +139,26 @@ func postRefresh(w http.ResponseWriter, r *http.Request, v *viewer) error {
 	return writeJSON(w, struct{}{})
 }
 
+// changing serves a request for a change, and logs one that is refused or fails.
+func (s *Server) changing(next func(http.ResponseWriter, *http.Request, *viewer) error) handler {
+	return s.signedIn(func(w http.ResponseWriter, r *http.Request, v *viewer) error {
+		err := next(w, r, v)
+		if err != nil { // its text may quote a manifest
+			s.auditLog(r, v).Warn("not changed", "code", codeOf(err))
+		}
+		return err
+	})
+}
+
 // changed answers a request for a change, and logs one that was made.
 func (s *Server) changed(w http.ResponseWriter, r *http.Request, v *viewer, err error, about ...any) error {
 	if err != nil {
 		return err
 	}
-	s.options.Log.With("user", v.name, "method", "web UI: "+r.Method+" "+r.URL.Path).Info("changed", about...)
+	s.auditLog(r, v).Info("changed", about...)
 	return writeJSON(w, struct{}{})
+}
+
+func (s *Server) auditLog(r *http.Request, v *viewer) *slog.Logger {
+	return s.options.Log.With("user", v.name, "method", "web UI: "+r.Method+" "+r.URL.Path, "from", r.RemoteAddr)
 }

@@ -30,7 +30,8 @@ func (a *App) read(ctx context.Context, object Object) (*kube.Client, *manifest.
 	if err != nil {
 		return nil, nil, err
 	}
-	if live == nil {
+	// One that was made anew since the tree was read is not the one that was chosen, and may be another app's.
+	if live == nil || object.Exists() && live.GetUID() != object.UID() {
 		return nil, nil, fmt.Errorf("%s: %w %s", object.Key, ErrNotInTree, a.Spec.Name)
 	}
 	a.secrets.Learn(live.Object)
