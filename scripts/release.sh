@@ -7,7 +7,10 @@ for program in goreleaser helm; do
 done
 version=$(scripts/version.sh number)
 export FORESAIL_VERSION="${version#v}" FORESAIL_LDFLAGS="$(scripts/version.sh)"
-[ -n "$(git tag --points-at HEAD)" ] || set -- --snapshot "$@"
+# GoReleaser wants a tag and a remote. Without them, a snapshot gives the same files.
+if [ -z "$(git tag --points-at HEAD --list 'v[0-9]*')" ] || [ -z "$(git remote)" ]; then
+	set -- --snapshot "$@"
+fi
 goreleaser release --clean --parallelism 1 "$@"
 
 with_image() { sed "s|foresail:local|${IMAGE:-foresail:local}|" "$1"; }
