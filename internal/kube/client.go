@@ -4,7 +4,6 @@ package kube
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"sync"
@@ -198,13 +197,13 @@ func (c *Client) send(ctx context.Context, r request, body []byte) (reply []byte
 	if body != nil {
 		built.SetHeader("Content-Type", r.contentType).Body(body)
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	result := built.Do(ctx).StatusCode(&code)
+	result := built.Do(limited).StatusCode(&code)
 	if code != 0 {
 		c.reached.Store(true)
 	}
-	if !errors.Is(ctx.Err(), context.Canceled) {
+	if ctx.Err() == nil { // a caller that gave up, or ran out of time, says nothing about the cluster
 		c.catalog.connected.Store(new(code != 0 && code != http.StatusUnauthorized))
 	}
 	reply, _ = result.Raw()

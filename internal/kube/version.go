@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 )
 
@@ -23,8 +24,9 @@ func (c *Client) CheckVersion(ctx context.Context) error {
 			GitVersion string `json:"gitVersion"`
 		}
 		_, err := c.do(context.WithoutCancel(ctx), request{verb: http.MethodGet, path: "/version"}, &reply)
-		if err != nil && !IsRefusal(err) {
-			return nil, nil // the caller's own request reports the outage
+		hidden := apierrors.IsForbidden(err) || apierrors.IsNotFound(err)
+		if err != nil && !hidden {
+			return nil, nil // the caller's own request reports the outage or the bad credentials
 		}
 		return nil, c.acceptVersion(reply.GitVersion)
 	})

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"strings"
 	"sync"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	"foresail.dev/foresail/internal/argo/cluster"
 	"foresail.dev/foresail/internal/manifest"
+	"foresail.dev/foresail/internal/repo/remote"
 )
 
 func clusterDesc(name, help string, labels ...string) *prometheus.Desc {
@@ -39,7 +41,7 @@ func newClusters() *Clusters {
 // Add reports a pool, which has no connection yet, until Remove.
 func (c *Clusters) Add(pool *cluster.Pool) {
 	pool.OnEvent = func(server string, key manifest.Key) {
-		c.events.WithLabelValues(server, key.Group, key.Kind).Inc()
+		c.events.WithLabelValues(serverLabel(server), key.Group, key.Kind).Inc()
 	}
 	c.pools.Store(pool, nil)
 }
@@ -83,14 +85,19 @@ func (c *Clusters) byServer() map[string]cluster.Status {
 	all := map[string]cluster.Status{}
 	for pool := range c.pools.Range {
 		for _, next := range pool.(*cluster.Pool).Statuses() {
-			if known, found := all[next.Server]; found {
+			server := serverLabel(next.Server)
+			if known, found := all[server]; found {
 				next = merge(known, next)
 			}
-			all[next.Server] = next
+			all[server] = next
 		}
 	}
 	return all
 }
+
+// serverLabel names a cluster without the credentials that its URL may hold. A cluster Secret may also hold bytes
+// that no label can.
+func serverLabel(server string) string { return strings.ToValidUTF8(remote.Redact(server), "?") }
 
 func merge(a, b cluster.Status) cluster.Status {
 	if !a.Cache.Asked || b.Cache.Asked && !b.Cache.Connected { // a failure shows

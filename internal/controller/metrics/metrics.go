@@ -80,12 +80,14 @@ func New(shards int) *Metrics {
 
 // Observe records how an app stands, after a look that took some time.
 func (m *Metrics) Observe(a App, took time.Duration) {
+	a.Server = serverLabel(a.Server)
 	m.apps.Store([2]string{a.Namespace, a.Name}, a)
 	m.reconciles.WithLabelValues(a.Namespace, a.Server).Observe(took.Seconds())
 }
 
 // Synced counts an operation that has ended.
 func (m *Metrics) Synced(a App, phase string, dryRun bool, took time.Duration) {
+	a.Server = serverLabel(a.Server)
 	m.syncs.WithLabelValues(a.Namespace, a.Name, a.Project, a.Server, phase, strconv.FormatBool(dryRun)).Inc()
 	m.syncSeconds.WithLabelValues(a.Namespace, a.Name, a.Project, a.Server).Add(max(took, 0).Seconds())
 }
