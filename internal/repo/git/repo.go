@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
@@ -17,12 +16,11 @@ import (
 
 // Repo is one repository, as one credential sees it. It is safe for concurrent use.
 type Repo struct {
-	config   remote.Config
-	access   remote.Access
-	server   server
-	objects  *objects
-	refs     remote.Fresh[*packp.AdvRefs]
-	markedAt atomic.Pointer[time.Time]
+	config  remote.Config
+	access  remote.Access
+	server  server
+	objects *objects
+	refs    remote.Fresh[*packp.AdvRefs]
 
 	// fetching admits one fetch at a time, and guards failure.
 	fetching chan struct{}
@@ -63,16 +61,11 @@ func newServer(config remote.Config, access remote.Access, endpoint *transport.E
 	return nil, fmt.Errorf("the scheme %q is not supported: use https or ssh", endpoint.Protocol)
 }
 
-// markEvery spaces the marks, as all apps of a repository use it at once.
-const markEvery = time.Second
-
 // markUsed keeps the repository from expiring in the cache.
 func (r *Repo) markUsed() {
-	if last := r.markedAt.Load(); r.objects.local || last != nil && time.Since(*last) < markEvery {
-		return
+	if !r.objects.local {
+		_, _ = r.config.Dir(r.access) // a fetch would report the failure
 	}
-	r.markedAt.Store(new(time.Now()))
-	_, _ = r.config.Dir(r.access) // a fetch would report the failure
 }
 
 func (r *Repo) list(ctx context.Context, notBefore time.Time) (*packp.AdvRefs, error) {
