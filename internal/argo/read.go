@@ -77,7 +77,8 @@ func explain(err error) error {
 func Decode(content map[string]any) (*Application, error) {
 	app := new(Application)
 	// A status is the controller's own, and what cannot be read of it is written anew.
-	_ = Convert(map[string]any{"metadata": content["metadata"], "status": content["status"]}, app)
+	_ = Convert(content["metadata"], &app.ObjectMeta)
+	_ = Convert(content["status"], &app.Status)
 	written, err := json.Marshal(map[string]any{"spec": content["spec"], "operation": content["operation"]})
 	if err != nil {
 		return app, err
@@ -88,6 +89,9 @@ func Decode(content map[string]any) (*Application, error) {
 
 // Convert copies a value into one of another type, through JSON.
 func Convert(from, into any) error {
+	if packed, ok := from.(json.RawMessage); ok {
+		return explain(json.Unmarshal(packed, into))
+	}
 	data, err := json.Marshal(from)
 	if err != nil {
 		return err

@@ -8,11 +8,11 @@ import (
 	"time"
 )
 
-// The garbage that may gather between two collections is half of the live heap or, past 256 MiB of that, 128 MiB.
-// It is never less than a quarter, as collecting would then take too much of the time.
+// The garbage that may gather between two collections is half of the live heap, but between these two sizes.
+// It is also between a quarter of the heap, as collecting would take too long with less, and twice the heap.
 const (
-	mostGarbagePercent, leastGarbagePercent = 50, 25
-	ampleGarbage                            = 128 << 20
+	leastGarbage, mostGarbage               = 32 << 20, 128 << 20
+	leastGarbagePercent, mostGarbagePercent = 25, 200
 )
 
 // CollectEagerly is for a process whose heap mostly stays, and which mostly waits, so that memory is dearer than
@@ -22,7 +22,7 @@ func CollectEagerly(ctx context.Context) {
 		return
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for ticks := time.Tick(5 * time.Second); ctx.Err() == nil; {
+	for ticks := time.Tick(time.Second); ctx.Err() == nil; {
 		metrics.Read(live)
 		debug.SetGCPercent(garbagePercent(live[0].Value.Uint64()))
 		select {
@@ -33,5 +33,6 @@ func CollectEagerly(ctx context.Context) {
 }
 
 func garbagePercent(live uint64) int {
-	return int(min(max(100*ampleGarbage/max(live, 1), leastGarbagePercent), mostGarbagePercent))
+	garbage := min(max(live/2, leastGarbage), mostGarbage)
+	return int(min(max(100*garbage/max(live, 1), leastGarbagePercent), mostGarbagePercent))
 }

@@ -44,7 +44,8 @@ type Config struct {
 
 // Observer hears of a shard's Applications. Its methods must not block.
 type Observer interface {
-	// Observe gets an Application as each reconcile leaves it, and so every status that is written, in order.
+	// Observe gets each version of an Application that a reconcile leaves, and so every status that is written, in order.
+	// It gets the last one again after a change of the settings.
 	Observe(live *manifest.Live)
 	// Forget says that an Application is gone, or is not Foresail's.
 	Forget(namespace, name string)

@@ -17,7 +17,7 @@ const (
 	operating
 )
 
-var concurrency = map[workKind]int{rendering: 4, comparing: 16, writing: 16, operating: 16}
+var concurrency = map[workKind]int{rendering: 4, comparing: 8, writing: 8, operating: 8}
 
 // priority keeps work from waiting behind work of another priority.
 type priority int

@@ -64,6 +64,7 @@ type memory struct {
 	target *target
 	// stateChecked says that the state is known to be no older than Argo CD's last sync.
 	stateChecked bool
+	told         toldVersion
 
 	writer       statusWriter
 	sources      sourceReader
@@ -141,10 +142,25 @@ func (r *reconciler) update(u *update, catalog *settings.Catalog) error {
 		act()
 	}
 	announce(w, u, seen.target)
-	for _, observer := range w.observers {
-		observer.Observe(cmp.Or(u.written, u.live))
-	}
+	r.tellObservers(cmp.Or(u.written, u.live))
 	return nil
+}
+
+// tellObservers passes each version on once, and again after a change of the settings.
+func (r *reconciler) tellObservers(live *manifest.Live) {
+	told := toldVersion{live, r.worker.settingsChanges.Load()}
+	if told == r.memory.told {
+		return
+	}
+	r.memory.told = told
+	for _, observer := range r.worker.observers {
+		observer.Observe(live)
+	}
+}
+
+type toldVersion struct {
+	live            *manifest.Live
+	settingsChanges int64
 }
 
 // prepareNext says when the app is to be looked at again, and leaves what triage needs for that.

@@ -46,6 +46,8 @@ type shardWorker struct {
 	events      *recorder.Recorder
 	observers   []Observer
 	orphanScans orphanScans
+	// settingsChanges counts the calls of enqueueAll.
+	settingsChanges atomic.Int64
 
 	// running counts the reconciles and the work beside them. Once stopped is set, nothing is added.
 	running  sync.WaitGroup
@@ -191,6 +193,7 @@ func (w *shardWorker) enqueueOnce(r *reconciler, after time.Duration) {
 
 func (w *shardWorker) enqueueAll() {
 	const together = 100 * time.Millisecond
+	w.settingsChanges.Add(1)
 	for _, r := range w.all() {
 		w.enqueue(r.key, together)
 	}
