@@ -29,7 +29,8 @@ func (g *group) refreshFirst() { g.refresh("app-0") }
 
 func (g *group) pushToLeader() { g.push(g.replicas[0]) }
 
-// untilAllHaveIt prints what a commit costs until every app shows its revision, and checks how many were rendered.
+// untilAllHaveIt prints what a commit costs until every app shows its revision, and checks the renders.
+// A chart takes three: the others show whether only its release's number differs, and whether it is random.
 func (g *group) untilAllHaveIt(workload string, rendered int, commit func()) {
 	g.pushToLeader()
 	g.awaitSynced()
@@ -44,7 +45,7 @@ func (g *group) untilAllHaveIt(workload string, rendered int, commit func()) {
 	r.requests["render"] = g.renders() - renders
 	r.print(workload, "foresail")
 	if r.requests["render"] != rendered {
-		g.b.Errorf("%d apps were rendered, where %d have changed", r.requests["render"], rendered)
+		g.b.Errorf("there were %d renders, and the changed apps need %d", r.requests["render"], rendered)
 	}
 }
 
@@ -90,7 +91,7 @@ func BenchmarkCommitToSharedBase(b *testing.B) {
 	}
 	g.repo.Commit(files)
 	g.rollOut()[0].print("tools-1000", "foresail")
-	g.untilAllHaveIt("base-of-100-in-1000", 100, func() {
+	g.untilAllHaveIt("base-of-100-in-1000", 50+3*50, func() {
 		clear(files)
 		base("few", "two")
 		g.repo.Commit(files)

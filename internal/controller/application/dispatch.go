@@ -28,6 +28,7 @@ func (w *shardWorker) schedule(key Key, cause urgency) {
 		w.queue.AddAfter(key, time.Until(requeueAt))
 		return
 	}
+	r.noticed.Store(&noticedVersion{live, time.Now()})
 	w.scheduler.add(&ticket{app: key, lane: laneOf(live, cause), start: func(release func()) {
 		w.spawn(func() { w.process(key, cause, release) })
 	}})

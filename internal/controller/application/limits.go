@@ -59,16 +59,17 @@ type rateLimiter struct {
 	next map[string]time.Time
 }
 
-func (l *rateLimiter) wait(ctx context.Context, repository string) error {
-	return kube.Sleep(ctx, time.Until(l.turn(repository, time.Now())))
+// wait returns at the first turn that is not before a time, which may have passed.
+func (l *rateLimiter) wait(ctx context.Context, repository string, notBefore time.Time) error {
+	return kube.Sleep(ctx, time.Until(l.turn(repository, notBefore, time.Now())))
 }
 
-func (l *rateLimiter) turn(repository string, now time.Time) time.Time {
+func (l *rateLimiter) turn(repository string, notBefore, now time.Time) time.Time {
 	const gap = 500 * time.Millisecond
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	turn := l.next[repository]
-	if turn.Before(now) {
+	if turn.Before(notBefore) {
 		turn = latest(turn.Add(gap), now)
 	}
 	if l.next == nil {

@@ -43,7 +43,7 @@ func (l *loader) load(ctx context.Context) (*desiredState, error) {
 	app := l.target.app
 	sources := app.Spec.AllSources()
 	if l.listings != nil {
-		if err := l.listings.wait(ctx, project.NormalURL(sources[0].RepoURL)); err != nil {
+		if err := l.listings.wait(ctx, project.NormalURL(sources[0].RepoURL), l.notBefore); err != nil {
 			return nil, err
 		}
 	}

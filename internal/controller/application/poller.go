@@ -60,7 +60,7 @@ func (p *revisionPoller) follow(u *update, workerStart time.Time) (changed, list
 	predatesWorker := p.sources == "" && u.next.CreationTimestamp.Add(time.Second).Before(workerStart)
 	p.sources = sources
 	if !predatesWorker {
-		p.require(u.now)
+		p.require(u.noticedAt)
 		return true, true
 	}
 	p.require(workerStart)

@@ -37,6 +37,8 @@ type reconciler struct {
 	// pollTurn is guarded by the lock of the worker's polls.
 	pollTurn pollTurn
 
+	// noticed is the newest version of the Application that was scheduled.
+	noticed atomic.Pointer[noticedVersion]
 	// begun says that the first reconcile has started. Until then, primed may be given the app's state.
 	begun  atomic.Bool
 	primed atomic.Pointer[store.Store]
@@ -97,6 +99,9 @@ func (r *reconciler) reconcile(cause urgency) error {
 	}
 	r.remember(live, primed)
 	u := newUpdate(live, r.pushedAt.Load() != nil && cause != background)
+	if noticed := r.noticed.Swap(nil); noticed != nil && noticed.live == live {
+		u.noticedAt = noticed.at
+	}
 	if err := r.update(u, catalog); err != nil {
 		return err
 	}
@@ -156,6 +161,11 @@ func (r *reconciler) tellObservers(live *manifest.Live) {
 	for _, observer := range r.worker.observers {
 		observer.Observe(live)
 	}
+}
+
+type noticedVersion struct {
+	live *manifest.Live
+	at   time.Time
 }
 
 type toldVersion struct {

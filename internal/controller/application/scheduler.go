@@ -25,7 +25,7 @@ const (
 
 const (
 	// laneWidth bounds the reconciles of one lane, and so the memory that a burst takes.
-	laneWidth       = 16
+	laneWidth       = 24
 	backgroundWidth = 4
 	// activeTime is how long a reconcile counts as work. A longer one is waiting for a host. It then holds up
 	// the background no more, and gives up a slot there, as that lane is shared by all hosts.

@@ -25,6 +25,8 @@ const (
 type update struct {
 	now  time.Time
 	live *manifest.Live
+	// noticedAt is when live was first seen. It may have waited in its lane since.
+	noticedAt time.Time
 	// written is the API server's reply, if the update was written.
 	written *manifest.Live
 	// next is the Application to write, and unreadable why it could be decoded only in part.
@@ -54,6 +56,7 @@ type update struct {
 
 func newUpdate(live *manifest.Live, pushed bool) *update {
 	u := &update{now: time.Now(), live: live}
+	u.noticedAt = u.now
 	u.next, u.unreadable = argo.Decode(live.Object)
 	u.was = u.next.Status
 	u.before = fingerprint(u.next)
