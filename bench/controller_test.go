@@ -13,15 +13,18 @@ import (
 func BenchmarkController(b *testing.B) {
 	f := newLab(b).fleet(install{})
 	f.group(units(1)).rollOut() // the first sync of each kind starts its watch
-	var floors, fleets, wides []row
+	var floors, fleets, replays, wides []row
 	for range rounds {
 		floors = append(floors, f.floor(wide(1000)))
 		wides = append(wides, f.group(map[string]Docs{"wide": wide(1000)}).rollOut()[0])
-		fleets = append(fleets, f.group(units(300)).rollOut()[0])
+		many := f.group(units(300))
+		fleets = append(fleets, many.rollOut()[0])
+		replays = append(replays, many.replay())
 	}
 	median(floors).print("install-1000", "floor")
 	median(wides).print("app-1000", "foresail")
 	median(fleets).print("apps-300", "foresail")
+	median(replays).print("apps-300", "writes")
 	f.measure(func() { time.Sleep(30 * time.Second) })[0].print("apps-900-idle", "foresail")
 	f.floor(waves()).print("waves-20", "floor")
 	f.group(map[string]Docs{"waves": waves()}).rollOut()[0].print("app-waves-20", "foresail")

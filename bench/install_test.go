@@ -24,6 +24,8 @@ import (
 	. "foresail.dev/foresail/internal/testing/testsync"
 )
 
+var applicationsResource = schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applications"}
+
 // install says how Foresail runs. The zero value is one replica and a server, with notifications and a set.
 type install struct {
 	shards int
@@ -54,9 +56,7 @@ type replica struct {
 // newHome prepares a namespace for a controller, and starts none.
 func (l *lab) newHome() *fleet {
 	f := &fleet{lab: l, home: l.Namespace(l.b)}
-	f.applications = l.Dynamic.Resource(schema.GroupVersionResource{
-		Group: "argoproj.io", Version: "v1alpha1", Resource: "applications",
-	}).Namespace(f.home)
+	f.applications = l.Dynamic.Resource(applicationsResource).Namespace(f.home)
 	l.Apply(l.b, f.home, Docs{Doc(crds.Applications), Doc(crds.AppProjects), Doc(crds.ApplicationSets),
 		Object("argoproj.io/v1alpha1", "AppProject", "default").
 			Merge(`spec: {sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}]}`)}.String())
@@ -142,14 +142,16 @@ func (f *fleet) measure(work func()) (rows []row) {
 		r.requests()
 		before[r] = r.cpu()
 	}
-	started := time.Now()
+	started, clusterBefore := time.Now(), f.clusterCPU()
 	work()
-	took := time.Since(started)
+	took, clusterCPU := time.Since(started), f.clusterCPU()-clusterBefore
 	for _, r := range f.replicas {
-		rows = append(rows, row{took: took, cpu: r.cpu() - before[r], peakMiB: r.peak(), requests: r.requests()})
+		rows = append(rows, row{
+			took: took, cpu: r.cpu() - before[r], clusterCPU: clusterCPU, peakMiB: r.peak(), requests: r.requests(),
+		})
 	}
 	if rows == nil {
-		return []row{{took: took, requests: map[string]int{}}}
+		return []row{{took: took, clusterCPU: clusterCPU, requests: map[string]int{}}}
 	}
 	return rows
 }

@@ -37,7 +37,7 @@ func newLab(b *testing.B) *lab {
 	b.ReportMetric(0, "ns/op") // the figures are in the rows
 	l := &lab{b: b, audit: filepath.Join(b.TempDir(), "audit.log")}
 	l.Cluster = testcluster.Start(b, "--audit-log", l.audit)
-	fmt.Printf("\n%-26s %-10s %8s %6s %6s  %s\n", "workload", "tool", "seconds", "CPU", "MiB", "requests")
+	fmt.Printf("\n%-26s %-10s %8s %6s %8s %6s  %s\n", "workload", "tool", "seconds", "CPU", "cluster", "MiB", "requests")
 	return l
 }
 
@@ -93,9 +93,13 @@ func (p *process) peak() uint64 {
 	return p.peakMiB.Load()
 }
 
-// cpu reads the processor time so far, without that of its children. It is 0 where there is no /proc.
-func (p *process) cpu() time.Duration {
-	if proc, err := procfs.NewProc(p.Process.Pid); err == nil {
+func (p *process) cpu() time.Duration { return cpuOf(p.Process.Pid) }
+
+func (l *lab) clusterCPU() time.Duration { return cpuOf(l.Pid()) }
+
+// cpuOf reads a process's processor time so far, without that of its children. It is 0 where there is no /proc.
+func cpuOf(pid int) time.Duration {
+	if proc, err := procfs.NewProc(pid); err == nil {
 		if stat, err := proc.Stat(); err == nil {
 			return time.Duration(stat.CPUTime() * float64(time.Second))
 		}
@@ -109,7 +113,9 @@ func (p *process) stop() {
 }
 
 func (p *process) run() row {
+	before := p.lab.clusterCPU()
 	r := p.measure(p.lab.b)
+	r.clusterCPU = p.lab.clusterCPU() - before
 	r.requests = p.requests()
 	return r
 }
@@ -170,9 +176,9 @@ func (p *process) requests() map[string]int {
 
 // row is one measurement.
 type row struct {
-	took, cpu time.Duration
-	peakMiB   uint64
-	requests  map[string]int
+	took, cpu, clusterCPU time.Duration
+	peakMiB               uint64
+	requests              map[string]int
 }
 
 func (r row) print(workload, tool string) {
@@ -180,8 +186,8 @@ func (r row) print(workload, tool string) {
 	for _, verb := range slices.Sorted(maps.Keys(r.requests)) {
 		counts = append(counts, fmt.Sprint(r.requests[verb], " ", verb))
 	}
-	fmt.Printf("%-26s %-10s %8.2f %6.2f %6d  %s\n",
-		workload, tool, r.took.Seconds(), r.cpu.Seconds(), r.peakMiB, strings.Join(counts, ", "))
+	fmt.Printf("%-26s %-10s %8.2f %6.2f %8.2f %6d  %s\n",
+		workload, tool, r.took.Seconds(), r.cpu.Seconds(), r.clusterCPU.Seconds(), r.peakMiB, strings.Join(counts, ", "))
 }
 
 func median(rows []row) row {

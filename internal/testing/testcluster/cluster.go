@@ -79,6 +79,9 @@ func Start(tb testing.TB, flags ...string) *Cluster {
 	return c
 }
 
+// Pid is the id of the sandbox's process.
+func (c *Cluster) Pid() int { return c.process.cmd.Process.Pid }
+
 // Restart stops the cluster and starts it again with the same data, address and credentials.
 func (c *Cluster) Restart(tb testing.TB) {
 	tb.Helper()
