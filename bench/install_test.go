@@ -24,7 +24,9 @@ import (
 	. "foresail.dev/foresail/internal/testing/testsync"
 )
 
-var applicationsResource = schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applications"}
+var applicationsResource = schema.GroupVersionResource{
+	Group: "argoproj.io", Version: "v1alpha1", Resource: "applications",
+}
 
 // install says how Foresail runs. The zero value is one replica and a server, with notifications and a set.
 type install struct {

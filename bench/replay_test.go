@@ -43,7 +43,9 @@ func (g *group) replay() row {
 	return row{took: time.Since(started), clusterCPU: g.clusterCPU() - before}
 }
 
-func (g *group) replayOf(namespace string, synced *unstructured.Unstructured, state *corev1.Secret, docs Docs) func() error {
+func (g *group) replayOf(
+	namespace string, synced *unstructured.Unstructured, state *corev1.Secret, docs Docs,
+) func() error {
 	ctx := g.b.Context()
 	applications := g.Dynamic.Resource(applicationsResource).Namespace(namespace)
 	secrets := g.Client.CoreV1().Secrets(namespace)
