@@ -18,8 +18,6 @@ const (
 	InfoApproved = "foresail.dev/approved"
 	// InfoConfirmed holds, as JSON, what someone was shown of this operation. It may do nothing else.
 	InfoConfirmed = "foresail.dev/confirmed"
-	// InfoTerminatedBy is added to the record of an operation that ended as terminated, and names who asked.
-	InfoTerminatedBy = "foresail.dev/terminated-by"
 	// InfoAttempt digests all that an automatic sync was decided on.
 	InfoAttempt = "foresail.dev/attempt"
 	// InfoResumes names the request of an interrupted operation that this one goes on with.
@@ -109,20 +107,22 @@ func (s *OperationState) Running() bool {
 	return s != nil && (s.Phase == PhaseRunning || s.Phase == PhaseTerminating)
 }
 
+// terminatedMessage starts the message of an operation that ended on request. Argo CD's status has no other sign of
+// that, and the operation in it must stay as it was asked for: callers know theirs by comparing it.
+const terminatedMessage = "Operation terminated"
+
 // Terminated reports whether the operation ended on request. Its phase is Failed, as in Argo CD.
-// What Argo CD or an earlier Foresail has recorded has no other sign than the start of its message.
-func (s *OperationState) Terminated() bool {
-	return slices.ContainsFunc(s.Operation.Info, isTerminator) || strings.HasPrefix(s.Message, "Operation terminated")
-}
+func (s *OperationState) Terminated() bool { return strings.HasPrefix(s.Message, terminatedMessage) }
 
-// Request returns the operation as it was asked for.
-func (s *OperationState) Request() Operation {
-	op := s.Operation
-	op.Info = slices.DeleteFunc(slices.Clone(op.Info), isTerminator)
-	return op
+// TerminatedBy returns who asked for the termination, or "" if the message names nobody.
+func (s *OperationState) TerminatedBy() string {
+	rest, named := strings.CutPrefix(s.Message, terminatedMessage+" by ")
+	if !named {
+		return ""
+	}
+	name, _, _ := strings.Cut(rest, "; ")
+	return name
 }
-
-func isTerminator(info Info) bool { return info.Name == InfoTerminatedBy }
 
 // Idle reports whether the Application has no operation, whether asked for, running or waiting to be resumed.
 func (a *Application) Idle() bool { return a.Operation == nil && !a.Status.OperationState.Running() }

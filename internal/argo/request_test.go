@@ -3,18 +3,19 @@ package argo
 import "testing"
 
 func TestATerminationIsKnownWhoeverRecordedIt(t *testing.T) {
-	named := Operation{Info: []Info{{Name: InfoTerminatedBy}}}
-	for name, c := range map[string]struct {
-		record OperationState
-		want   bool
+	for message, want := range map[string]struct {
+		terminated bool
+		by         string
 	}{
-		"this release":       {OperationState{Operation: named}, true},
-		"an earlier release": {OperationState{Message: "Operation terminated; Secret/db: put back"}, true},
-		"Argo CD":            {OperationState{Message: "Operation terminated"}, true},
-		"a failure":          {OperationState{Message: "Job/migrate failed: Operation terminated"}, false},
+		"Operation terminated":                             {true, ""},
+		"Operation terminated; Secret/db: put back":        {true, ""},
+		"Operation terminated by ada":                      {true, "ada"},
+		"Operation terminated by ada; Secret/db: put back": {true, "ada"},
+		"Job/migrate failed: Operation terminated by ada":  {false, ""},
 	} {
-		if got := c.record.Terminated(); got != c.want {
-			t.Errorf("%s: got %t", name, got)
+		record := OperationState{Message: message}
+		if terminated, by := record.Terminated(), record.TerminatedBy(); terminated != want.terminated || by != want.by {
+			t.Errorf("%s: got %t and %q", message, terminated, by)
 		}
 	}
 }

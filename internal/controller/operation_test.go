@@ -56,15 +56,21 @@ func TestTerminateStopsTheHookAndPutsBack(t *testing.T) {
 			follow(app, settings("old"))
 			app.Push(settings("new"), migrate("ConfigMap/settings").Script("until=never"))
 			app.AwaitMessage("migrate")
+			asked := app.Get().Operation
+			const terminate = `{metadata: {annotations: {foresail.dev/terminated-by: ada}},
+				status: {operationState: {phase: Terminating}}}`
 			if strings.Contains(name, "no controller") {
 				stop()
-				app.Patch("status: {operationState: {phase: Terminating}}")
+				app.Patch(terminate)
 				site.Start()
 			} else {
-				app.Patch("status: {operationState: {phase: Terminating}}")
+				app.Patch(terminate)
 			}
 			got := app.AwaitCondition(argo.SyncError, "terminated")
 			ends(t, got.Status.OperationState, argo.PhaseFailed, "Operation terminated")
+			equal(t, "who asked", got.Status.OperationState.TerminatedBy(), "ada")
+			equal(t, "the operation is recorded as it was asked for",
+				argo.Equal(got.Status.OperationState.Operation, *asked), true)
 			equal(t, "the request is cleared", got.Operation == nil, true)
 			equal(t, "the value", app.Value("settings"), "old")
 			equal(t, "the hook is gone", site.Cluster.Get(t, "batch/v1", "Job", app.NS, "migrate") == nil, true)

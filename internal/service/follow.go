@@ -121,7 +121,7 @@ func (f *follower) await(check func(*argo.Application) (done bool, err error)) e
 func (f *follower) awaitOperation(ours func(*argo.Operation) bool) error {
 	return f.await(func(app *argo.Application) (bool, error) {
 		s := app.Status.OperationState
-		if s == nil || !ours(new(s.Request())) || !f.since.IsZero() && !f.since.Equal(s.StartedAt.Time) {
+		if s == nil || !ours(&s.Operation) || !f.since.IsZero() && !f.since.Equal(s.StartedAt.Time) {
 			if app.Operation == nil || !ours(app.Operation) || !f.since.IsZero() {
 				return false, errReplaced
 			}

@@ -223,7 +223,7 @@ func describeState(s *argo.OperationState) *Operation {
 		Started: s.StartedAt.UTC(),
 		DryRun:  s.Operation.IsDryRun(),
 
-		TerminatedBy: s.Operation.InfoValue(argo.InfoTerminatedBy),
+		TerminatedBy: s.TerminatedBy(),
 	}
 	if s.Operation.InitiatedBy.Automated {
 		op.By = "auto-sync"

@@ -70,8 +70,6 @@ func showResult(u *update, t *task) {
 	record.Phase, record.Message = describeResult(result, progress, dryRun)
 	record.RetryCount = int64(result.Retries)
 	if result.Outcome == state.Terminated {
-		by := argo.Info{Name: argo.InfoTerminatedBy, Value: u.termination().By}
-		record.Operation.Info = append(slices.Clip(record.Operation.Info), by)
 		record.Message = withNotes("Operation "+u.termination().Error(), notesOf(result)) // Argo CD's words
 	}
 	finishOperation(u, record)
@@ -101,7 +99,7 @@ func finishOperation(u *update, record argo.OperationState) {
 	u.next.Status.OperationState = &record
 	u.finished = true
 	delete(u.next.Annotations, argo.TerminatorAnnotation)
-	if asked := u.next.Operation; asked != nil && argo.Equal(*asked, record.Request()) {
+	if asked := u.next.Operation; asked != nil && argo.Equal(*asked, record.Operation) {
 		u.next.Operation = nil
 	} else if asked != nil {
 		u.requeue(u.now)
