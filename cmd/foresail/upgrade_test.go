@@ -150,11 +150,14 @@ func jsonFields(t *testing.T, binary string) map[string]bool {
 		"one/app.yaml":    Docs{Secret("db", "K=1"), ConfigMap("old"), hook}.String(),
 		"two/app.yaml":    Docs{Secret("db", "K=2"), hook}.String(),
 		"broken/app.yaml": Docs{Secret("db", "K=3"), hook.Script("exit-code=1")}.String(),
+		// The Event of a Job's failure may come after its log is saved. That of a refused pod is there long before.
+		"refused/app.yaml": Docs{Secret("db", "K=3"),
+			hook.Merge("spec: {activeDeadlineSeconds: 3, template: {spec: {runtimeClassName: missing}}}")}.String(),
 	})
 	for _, line := range []string{
 		"version", "render shop one", "plan shop one", "lint shop one --for argocd", "sync shop one", "diff shop two",
 		"sync shop two --prune", "sync shop broken", "status shop", "list", "history shop", "logs shop",
-		"rollback shop 1", "delete shop --yes",
+		"sync shop refused", "logs shop", "rollback shop 1", "delete shop --yes",
 	} {
 		command := user.command(binary, append(strings.Fields(line), "-n", namespace, "-o", "json")...)
 		output, _ := command.Output() // the exit code is compared
@@ -176,6 +179,7 @@ func jsonFields(t *testing.T, binary string) map[string]bool {
 
 func TestReleaseKeepsEachEarlierJSONField(t *testing.T) {
 	before, now := jsonFields(t, built(t, "FORESAIL_EARLIER")), jsonFields(t, "foresail")
+	equal(t, "a hook's Events are among the fields", before["logs shop [].events[]: string"], true)
 	for field := range before {
 		if !now[field] {
 			t.Errorf("it has lost %s", field)
